@@ -1,0 +1,1 @@
+"""Vectorized wrapper feature selection on JAX."""

@@ -1,0 +1,1 @@
+"""The `heartjax` command: the only place that knows about configs."""

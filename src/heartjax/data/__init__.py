@@ -1,0 +1,1 @@
+"""Files and named datasets to tables, and tables to numeric matrices."""

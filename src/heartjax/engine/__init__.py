@@ -1,0 +1,1 @@
+"""The driver, exhaustive enumeration, sweeps and their results."""

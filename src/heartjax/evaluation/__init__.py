@@ -1,0 +1,1 @@
+"""Checks and estimates that do not trust the search's own score."""

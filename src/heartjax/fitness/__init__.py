@@ -1,0 +1,1 @@
+"""Scores for subsets: the problem, its models and its metrics."""

@@ -1,0 +1,1 @@
+"""Published studies, as recipes over the public API."""
