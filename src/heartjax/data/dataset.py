@@ -24,6 +24,7 @@ class Dataset:
         notes: What was inferred and done while loading, a sentence each.
         label_codes: The 0 or 1 given to each original label, if a class was named as positive or
             negative.
+        other_code: The code of any other label, or None if such rows were dropped.
     """
 
     X: pd.DataFrame
@@ -32,6 +33,7 @@ class Dataset:
     name: str = "table"
     notes: tuple[str, ...] = ()
     label_codes: dict[str, int] = field(default_factory=dict)
+    other_code: int | None = None
 
     @cached_property
     def digest(self) -> str:
