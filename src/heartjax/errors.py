@@ -41,6 +41,14 @@ def whole_number(name: str, value: Any, minimum: int = 1) -> int:
 def real_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float, or raise unless it is finite and within [low, high]."""
     if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:
-        limits = f" from {low:g} to {high:g}" if math.isfinite(low) else ""
+        limits = f" from {low:g}" if math.isfinite(low) else ""
+        limits += f" to {high:g}" if math.isfinite(high) else ""
         raise InputError(f"{name} must be a number{limits}, not {value!r}.")
     return float(value)
+
+
+def seed_number(value: Any) -> int:
+    """Return `value` as a seed that NumPy, scikit-learn and the optimizers all accept."""
+    if whole_number("seed", value, minimum=0) >= 2**32:
+        raise InputError(f"seed must be below 2**32, not {value!r}.")
+    return int(value)

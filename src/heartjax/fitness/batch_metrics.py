@@ -1,0 +1,210 @@
+"""Metrics for a tile of subsets at once, each averaged over the folds.
+
+Scores are `(classes or 1, folds, rows, subsets)`, and each metric returns `(subsets,)`. Those
+built on counts add whole numbers only, so they do not depend on the shape of the tile.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+_LEAST_LOG_PROBABILITY = float(np.log(np.finfo(np.float64).eps))  # scikit-learn's clip
+_MOST_PAIRED_ROWS = 2048
+
+
+class Truth(NamedTuple):
+    values: Any  # (folds, rows): class numbers or values
+    real: Any  # bool (folds, rows); False for padding
+
+
+class Predictions(NamedTuple):
+    scores: jax.Array
+    votes: int  # how many votes a row's scores count, or 0 where they are logits
+
+    def classes(self) -> jax.Array:
+        """The class with the highest score, or the lowest of those tied."""
+        best, chosen = self.scores[0], jnp.zeros(self.scores.shape[1:], jnp.float32)
+        for label in range(1, len(self.scores)):
+            chosen = jnp.where(self.scores[label] > best, label, chosen)
+            best = jnp.maximum(best, self.scores[label])
+        return chosen
+
+    def log_probabilities(self) -> jax.Array:
+        if self.votes:
+            return jnp.log(self.scores / self.votes)
+        return jax.nn.log_softmax(self.scores, axis=0)
+
+
+class Counts(NamedTuple):
+    """Rows per class and fold, `(classes, folds, subsets or 1)`."""
+
+    hits: jax.Array
+    predicted: jax.Array
+    actual: jax.Array
+
+    @classmethod
+    def of(cls, predictions: Predictions, truth: Truth) -> "Counts":
+        labels = jnp.arange(len(predictions.scores), dtype=jnp.float32)[:, None, None, None]
+        real = truth.real[None, ..., None]
+        predicted = (predictions.classes()[None] == labels) & real
+        actual = (truth.values[None, ..., None] == labels) & real
+        return cls(_count(predicted & actual), _count(predicted), _count(actual))
+
+
+BatchMetric = Callable[[Predictions, Truth], jax.Array]
+
+
+def accuracy(predictions: Predictions, truth: Truth) -> jax.Array:
+    real = truth.real[..., None]
+    right = (predictions.classes() == truth.values[..., None]) & real
+    return _mean(_count(right) / _count(real))
+
+
+def balanced_accuracy(predictions: Predictions, truth: Truth) -> jax.Array:
+    counts = Counts.of(predictions, truth)
+    return _mean(_mean(recall(counts), counts.actual > 0))
+
+
+def precision(counts: Counts) -> jax.Array:
+    return counts.hits / jnp.maximum(counts.predicted, 1)
+
+
+def recall(counts: Counts) -> jax.Array:
+    return counts.hits / jnp.maximum(counts.actual, 1)
+
+
+def f1(counts: Counts) -> jax.Array:
+    return 2 * counts.hits / jnp.maximum(counts.predicted + counts.actual, 1)
+
+
+class PerClass(NamedTuple):
+    """A ratio for the second class, or its mean over the classes that occur or are predicted."""
+
+    ratio: Callable[[Counts], jax.Array]
+    macro: bool
+
+    def __call__(self, predictions: Predictions, truth: Truth) -> jax.Array:
+        counts = Counts.of(predictions, truth)
+        ratios = self.ratio(counts)
+        seen = counts.actual + counts.predicted > 0
+        return _mean(_mean(ratios, seen) if self.macro else ratios[1])
+
+
+def matthews(predictions: Predictions, truth: Truth) -> jax.Array:
+    hits, predicted, actual = Counts.of(predictions, truth)
+    rows = actual.sum(0, keepdims=True)
+    covariance = sum(hits * rows - predicted * actual)
+    spreads = sum(predicted * (rows - predicted)) * sum(actual * (rows - actual))
+    return _mean(covariance / jnp.sqrt(jnp.maximum(spreads, 1)))
+
+
+def roc_auc(predictions: Predictions, truth: Truth) -> jax.Array:
+    """The area for the second class, or the mean area of each class against the rest."""
+    scores, votes = predictions
+    if len(scores) == 2:
+        ranking, labels = scores[1:] if votes else scores[1:] - scores[:1], jnp.ones(1)
+    else:
+        ranking = scores if votes else predictions.log_probabilities()
+        labels = jnp.arange(len(scores), dtype=jnp.float32)
+    members = (truth.values[None] == labels[:, None, None])[..., None]
+    real = truth.real[None, ..., None]
+    positive, negative = members & real, ~members & real
+    if votes:
+        wins = _wins_by_level(ranking, positive, negative, votes)
+    elif ranking.shape[2] <= _MOST_PAIRED_ROWS:
+        wins = _wins_by_pair(ranking, positive, negative)
+    else:
+        wins = _wins_by_sorting(ranking, positive, negative)
+    pairs = _count(positive) * _count(negative)
+    return _mean(_mean(wins / jnp.maximum(pairs, 1), pairs > 0))
+
+
+def neg_log_loss(predictions: Predictions, truth: Truth) -> jax.Array:
+    logs = predictions.log_probabilities()
+    labels = jnp.arange(len(logs), dtype=jnp.float32)[:, None, None]
+    logs = jnp.where((truth.values[None] == labels)[..., None], logs, 0.0).sum(0)
+    return _row_mean(jnp.maximum(logs, _LEAST_LOG_PROBABILITY), truth).mean(0)
+
+
+def neg_squared_error(predictions: Predictions, truth: Truth) -> jax.Array:
+    return -_row_mean(_errors(predictions, truth) ** 2, truth).mean(0)
+
+
+def neg_absolute_error(predictions: Predictions, truth: Truth) -> jax.Array:
+    return -_row_mean(jnp.abs(_errors(predictions, truth)), truth).mean(0)
+
+
+def r2(predictions: Predictions, truth: Truth) -> jax.Array:
+    values = truth.values[..., None]
+    variances = _row_mean((values - _row_mean(values, truth)[:, None]) ** 2, truth)
+    return 1 - (_row_mean(_errors(predictions, truth) ** 2, truth) / variances).mean(0)
+
+
+def _errors(predictions: Predictions, truth: Truth) -> jax.Array:
+    return predictions.scores[0] - truth.values[..., None]
+
+
+def _count(flags: jax.Array) -> jax.Array:
+    return flags.astype(jnp.float32).sum(-2)
+
+
+def _row_mean(values: jax.Array, truth: Truth) -> jax.Array:
+    real = truth.real[..., None]
+    return jnp.where(real, values, 0.0).sum(-2) / _count(real)
+
+
+def _mean(shares: jax.Array, included: jax.Array | None = None) -> jax.Array:
+    """Average values within [-1, 1] over the first axis, in fixed point."""
+    scale = 2.0 ** (30 - (len(shares) - 1).bit_length())
+    total = jnp.rint(shares * scale).astype(jnp.int32).sum(0, dtype=jnp.int32)
+    count = len(shares) if included is None else included.astype(jnp.float32).sum(0)
+    return total.astype(jnp.float32) / (count * scale)
+
+
+# Each of these counts the (positive, negative) pairs in the right order, with a tie as a half.
+
+
+def _wins_by_level(
+    ranking: jax.Array, positive: jax.Array, negative: jax.Array, votes: int
+) -> jax.Array:
+    def add_level(totals: tuple[jax.Array, jax.Array], level: jax.Array) -> tuple[tuple, None]:
+        wins, below = totals
+        tied = _count(negative & (ranking == level))
+        return (
+            wins + _count(positive & (ranking == level)) * (below + tied / 2),
+            below + tied,
+        ), None
+
+    zeros = jnp.zeros_like(ranking[:, :, 0])
+    return lax.scan(add_level, (zeros, zeros), jnp.arange(votes + 1, dtype=jnp.float32))[0][0]
+
+
+def _wins_by_pair(ranking: jax.Array, positive: jax.Array, negative: jax.Array) -> jax.Array:
+    order = jnp.argsort(~positive[..., 0], axis=2)[..., None]
+    positives = jnp.take_along_axis(jnp.where(positive, ranking, -jnp.inf), order, axis=2)
+    positives = jnp.pad(positives, ((0, 0), (0, 0), (0, 8), (0, 0)), constant_values=-jnp.inf)
+    negatives = jnp.where(negative, ranking, jnp.inf)
+
+    def add_rows(block: jax.Array, wins: jax.Array) -> jax.Array:
+        rows = lax.dynamic_slice_in_dim(positives, 8 * block, 8, axis=2)
+        for place in range(8):
+            row = rows[:, :, place, None]
+            wins += jnp.where(row > negatives, 1.0, jnp.where(row == negatives, 0.5, 0.0))
+        return wins
+
+    blocks = (positive.sum(2, dtype=jnp.int32).max() + 7) // 8
+    return lax.fori_loop(jnp.int32(0), blocks, add_rows, jnp.zeros_like(ranking)).sum(2)
+
+
+def _wins_by_sorting(ranking: jax.Array, positive: jax.Array, negative: jax.Array) -> jax.Array:
+    def doubled_wins(scores: jax.Array, positive: jax.Array, negative: jax.Array) -> jax.Array:
+        ordered = jnp.sort(jnp.where(negative, scores, jnp.inf))
+        ranks = sum(jnp.searchsorted(ordered, scores, side=side) for side in ("left", "right"))
+        return jnp.where(positive, ranks, 0).astype(jnp.float32).sum()
+
+    rows_last = (each.swapaxes(2, 3) for each in (ranking, positive, negative))
+    return jnp.vectorize(doubled_wins, signature="(r),(r),(r)->()")(*rows_last) / 2

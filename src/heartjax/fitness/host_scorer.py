@@ -1,0 +1,74 @@
+"""The slow path: score column masks by fitting a scikit-learn estimator to each."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+
+from heartjax.errors import InputError
+from heartjax.fitness.kernel import Sample
+from heartjax.fitness.memo import Memo
+from heartjax.fitness.metrics import Metric
+
+_FIT_SECONDS = 5e-3
+_WORKER_START_SECONDS = 2.0
+
+
+class HostScorer:
+    """Any estimator and any scorer. Each distinct mask is fitted once, on all cores."""
+
+    enumerator = None
+
+    def __init__(self, estimator: Any, metric: Metric, sample: Sample):
+        self.seconds = _FIT_SECONDS * len(sample.folds) * max(1, len(sample.matrix) / 1000)
+        self._job = (estimator, metric, sample)
+        self._memo = Memo(self._fit_all)
+        self._spent = 0.0
+
+    def scores(self, columns: np.ndarray) -> np.ndarray:
+        """Return the metric for each of `(subsets, columns)` masks."""
+        return self._memo(columns)
+
+    def _fit_all(self, columns: np.ndarray) -> np.ndarray:
+        # Workers take seconds to start, so a job begins in this process.
+        scores: list[float] = []
+        while len(scores) < len(columns) and self._spent < _WORKER_START_SECONDS:
+            start = time.perf_counter()
+            scores += _score_all(*self._job, columns[len(scores)][None])
+            self._spent += time.perf_counter() - start
+        if rest := len(columns) - len(scores):
+            shares = np.array_split(columns[-rest:], min(rest, 2 * joblib.cpu_count()))
+            calls = (joblib.delayed(_score_all)(*self._job, share) for share in shares)
+            scores += [score for share in joblib.Parallel(n_jobs=-1)(calls) for score in share]
+        return np.array(scores)
+
+
+def fit_folds(
+    estimator: Any, sample: Sample, columns: np.ndarray
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Yield each fold's fitted estimator, with its test matrix and test targets."""
+    matrix = sample.matrix[:, columns]
+    for train, test in sample.folds:
+        try:
+            fitted = clone(estimator).fit(matrix[train], sample.targets[train])
+        except ValueError as error:
+            raise InputError(f"{type(estimator).__name__} cannot be fitted: {error}") from error
+        yield fitted, matrix[test], sample.targets[test]
+
+
+def _score_all(estimator: Any, metric: Metric, sample: Sample, masks: np.ndarray) -> list[float]:
+    pooled = metric.pools([sample.targets[test] for _, test in sample.folds])
+
+    def score(columns: np.ndarray) -> float:
+        if not columns.any():
+            return np.nan
+        fits = fit_folds(estimator, sample, columns)
+        if not pooled:
+            return float(np.mean([metric.score(*fit, sample.n_classes) for fit in fits]))
+        outputs = [metric.output(fitted, tests, sample.n_classes) for fitted, tests, _ in fits]
+        return metric.compare(sample.targets[sample.test_rows], np.concatenate(outputs))
+
+    return [score(columns) for columns in masks]

@@ -1,0 +1,80 @@
+"""Bind the KNN kernel to a sample."""
+
+from typing import Any
+
+import numpy as np
+
+from heartjax import devices
+from heartjax.fitness.kernel import (
+    Enumerator,
+    Kernel,
+    Sample,
+    departures,
+    list_widths,
+    padded_size,
+    stack_padded,
+)
+from heartjax.fitness.knn.grid import lay_grid
+from heartjax.fitness.knn.model import KNN, MOST_TABULATED, PART, Data, KNNUnions, Panel
+from heartjax.fitness.knn.neighbours import MOST_UNROLLED, Stream
+from heartjax.fitness.knn.panels import cut_panels, group_folds, neighbour_reach
+
+_LOW_HALF = 256
+
+
+def build(estimator: Any, sample: Sample) -> Kernel | None:
+    """Return the kernel for uniform votes by Euclidean distance; None for other settings."""
+    other = departures(estimator, free=("n_neighbors", "algorithm", "leaf_size", "n_jobs"))
+    if other not in ({}, {"metric": "euclidean"}):
+        return None
+    k = int(estimator.n_neighbors)
+    width, block = (16, 16 if k <= 5 else 48) if devices.on_cpu() else (64, 48)
+
+    groups = group_folds(sample, width)
+    panels = cut_panels(groups, width)
+    stream = Stream.over(padded_size(max(len(group.train) for group in groups)), k, block)
+    grid = lay_grid(sample.matrix, neighbour_reach(sample.matrix, groups, k), stream.tag_bits)
+
+    padding = -len(grid.weights) % PART
+    codes, weights = np.pad(grid.codes, ((0, 0), (0, padding))), np.pad(grid.weights, (0, padding))
+    train, real = stack_padded([group.train for group in groups], stream.rows)
+    marks, _ = stack_padded([group.train_marks for group in groups], stream.rows)
+    data = Data(
+        Panel(
+            panels.groups,
+            codes[panels.queries].transpose(0, 2, 1),
+            panels.spread(grid.query_scales),
+            panels.spread(np.concatenate([group.query_marks for group in groups])),
+        ),
+        codes[train.reshape(-1, block)].transpose(0, 2, 1),
+        np.where(real, marks, -1).reshape(-1, block),
+        sample.targets.astype(np.float32)[train],
+        weights,
+        np.uint32(grid.exponent_bits),
+    )
+
+    model, columns = KNN(stream, sample.n_classes), len(weights)
+    pairs = panels.queries.size * stream.rows
+    vote_bytes = 4 * panels.queries.size * max(1, sample.n_classes)
+    widths, enumerator = list_widths(columns, saving=6), None
+    # Lists round a distance once and the enumerator once per column, so only one may serve.
+    if grid.exponent_bits == 1 and k <= MOST_UNROLLED and not widths:
+        most_high = devices.tile_size(64, 2 * _LOW_HALF * vote_bytes, accelerator=1024)
+        enumerator = Enumerator(KNNUnions(model), most_high, _LOW_HALF, pairs * k * 1e-11)
+    return Kernel(
+        model,
+        data,
+        slots=np.flatnonzero(panels.real),
+        tile=devices.tile_size(_cpu_tile(pairs, columns, k), 4 * vote_bytes + 16 * width * block),
+        seconds=pairs * (k + columns / 6) * 2e-11,
+        list_widths=widths,
+        enumerator=enumerator if enumerator and enumerator.most_high >= 4 else None,
+    )
+
+
+def _cpu_tile(pairs: int, columns: int, k: int) -> int:
+    """Large tiles share a block's terms among more subsets; small ones waste less on padding."""
+    work = pairs * (columns + 6 * k)
+    if columns > MOST_TABULATED:
+        return 256 if work < 2e7 else 128 if work < 1e9 else 64
+    return 256 if work < 1e6 else 128 if work < 2e7 else 64 if work < 3e8 else 32

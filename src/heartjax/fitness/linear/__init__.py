@@ -1,0 +1,1 @@
+"""Logistic and ridge regression, fitted for a batch of subsets at once."""

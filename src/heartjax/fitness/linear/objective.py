@@ -1,0 +1,92 @@
+"""The penalised loss of a linear model, and its derivatives, for a tile of subsets.
+
+Coefficients are `(subsets, outputs, width)`. The first column is the intercept's.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from heartjax.fitness.kernel import Subsets, product, take_rows
+
+Loss = Literal["logistic", "softmax", "squared"]
+
+
+class Rows(NamedTuple):
+    columns: Any  # (columns, rows): every row that some fold trains on
+    outer: Any  # (rows, pairs of columns), or None where Hessians of full width are not used
+    targets: Any  # (outputs, rows)
+    penalties: Any  # (columns,)
+    intercept: Any  # (columns,): the penalised intercept, as a sum over coefficients
+
+
+class FoldWeights(NamedTuple):
+    rows: Any  # (rows,): how often each row is among the fold's training rows
+    offsets: Any  # (outputs,): `NEVER` for a class that they lack
+    penalty: Any  # ()
+
+
+class Objective(NamedTuple):
+    loss: Loss
+    rows: Rows
+    fold: FoldWeights
+    subsets: Subsets
+
+    def scores(self, coefficients: jax.Array, columns: jax.Array) -> jax.Array:
+        """Apply coefficients to `(columns, rows)`, giving `(subsets, outputs, rows)`."""
+        if self.subsets.index is None:
+            return product("moc,cr->mor", coefficients, columns)
+        return product("moc,mcr->mor", coefficients, self.subsets.pick(columns))
+
+    def evaluate(
+        self, coefficients: jax.Array, scores: jax.Array
+    ) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """Return the value, the gradient and the rows' curvatures."""
+        weights = self.fold.rows[None, None]
+        losses, residuals, curvatures = self._row_terms(scores)
+        if self.subsets.index is None:
+            gradient = product("mor,cr->moc", residuals * weights, self.rows.columns)
+        else:
+            listed = self.subsets.pick(self.rows.columns)
+            gradient = product("mor,mcr->moc", residuals * weights, listed)
+        penalties, direction = (each[:, None] for each in self._penalties())
+        intercepts = (direction * coefficients).sum(2, keepdims=True)
+        pull = penalties * coefficients + direction * intercepts
+        value = (losses * weights).sum((1, 2)) + 0.5 * (pull * coefficients).sum((1, 2))
+        gradient = jnp.where(self.subsets.active[:, None], gradient + pull, 0.0)
+        return value, gradient, (curvatures * weights)[:, 0]
+
+    def hessians(self, curvatures: jax.Array) -> jax.Array:
+        """Return `(width, width, subsets)` for one output; unused columns get the identity."""
+        width = self.subsets.active.shape[1]
+        if self.subsets.index is None:
+            places = np.zeros((width, width), np.int32)
+            places[np.triu_indices(width)] = np.arange(self.rows.outer.shape[1])
+            sums = product("rp,mr->pm", self.rows.outer, curvatures)
+            sums = take_rows(sums, np.maximum(places, places.T))
+        else:
+            listed = self.subsets.pick(self.rows.columns)
+            sums = product("mar,mbr->mab", listed * curvatures[:, None], listed).transpose(1, 2, 0)
+        penalties, direction = (each.T for each in self._penalties())
+        identity, active = np.eye(width, dtype=np.float32)[..., None], self.subsets.active.T
+        sums += identity * penalties[None] + direction[None] * direction[:, None]
+        return jnp.where(active[None] & active[:, None], sums, identity)
+
+    def _penalties(self) -> tuple[jax.Array, jax.Array]:
+        pick = self.subsets.pick
+        return pick(self.rows.penalties * self.fold.penalty), pick(self.rows.intercept)
+
+    def _row_terms(self, scores: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        targets = self.rows.targets[None]
+        if self.loss == "squared":
+            return 0.5 * (scores - targets) ** 2, scores - targets, jnp.ones_like(targets)
+        if self.loss == "softmax":
+            logs = jax.nn.log_softmax(scores + self.fold.offsets[None, :, None], axis=1)
+            return -logs * targets, jnp.exp(logs) - targets, jnp.ones_like(targets)
+        signs = 1 - 2 * targets
+        wrong, tail = scores * signs, jnp.exp(-jnp.abs(scores))
+        likelier = 1 / (1 + tail)
+        losses = jnp.maximum(wrong, 0) - jnp.log(likelier)
+        return losses, signs * jnp.where(wrong > 0, 1, tail) * likelier, tail * likelier**2

@@ -1,0 +1,97 @@
+"""Minimise a tile of objectives at once, by Newton's method or L-BFGS.
+
+A subset stops moving once it has converged, so its result does not depend on the others.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import lax
+
+from heartjax.fitness.linear.objective import Objective
+
+_MOST_STEPS = 2000
+_RISE = 1 + 1e-5  # float32 cannot tell a smaller rise in the objective from rounding
+_BACKTRACK = 0.3
+_LBFGS = optax.scale_by_lbfgs(memory_size=6)
+
+
+class _Progress(NamedTuple):
+    count: jax.Array
+    coefficients: jax.Array
+    scores: jax.Array
+    step: jax.Array  # from the last point that lowered the objective
+    lowest: jax.Array
+    calm: jax.Array  # small steps in a row
+    history: Any
+
+
+def minimise(objective: Objective, start: jax.Array, newton: bool) -> jax.Array:
+    """Return the best coefficients, `(subsets, outputs, width)`."""
+    # After a Newton step that moves no score by 0.02, the error is of the order of its square.
+    tolerance, calm_needed = (0.02, 1) if newton else (5e-5, 3)
+    columns = objective.rows.columns
+
+    def advance(now: _Progress) -> _Progress:
+        value, gradient, curvatures = objective.evaluate(now.coefficients, now.scores)
+        if newton:
+            ascent, history = (
+                _solve(objective.hessians(curvatures), gradient[:, 0].T).T[:, None],
+                (),
+            )
+        else:
+            ascent, history = _lbfgs_ascent(gradient, now.history, now.coefficients)
+        moving, fell = now.calm < calm_needed, value <= now.lowest * _RISE
+        step = jnp.where(fell[:, None, None], -ascent, _BACKTRACK * now.step)
+        move = jnp.where(fell[:, None, None], step, step - now.step)
+        coefficients = now.coefficients + jnp.where(moving[:, None, None], move, 0.0)
+        scores = objective.scores(coefficients, columns)
+        small = jnp.abs(scores - now.scores).max((1, 2)) < tolerance
+        calm = jnp.where(small & (fell | (not newton)) | ~moving, now.calm + 1, 0)
+        lowest = jnp.where(fell, value, now.lowest)
+        return _Progress(now.count + 1, coefficients, scores, step, lowest, calm, history)
+
+    first = _Progress(
+        jnp.int32(0),
+        start,
+        objective.scores(start, columns),
+        jnp.zeros_like(start),
+        jnp.full(len(start), jnp.inf, jnp.float32),
+        jnp.zeros(len(start), jnp.int32),
+        () if newton else jax.vmap(_LBFGS.init, out_axes=_history_axes(start))(start),
+    )
+    last = lax.while_loop(
+        lambda now: (now.count < _MOST_STEPS) & (now.calm < calm_needed).any(), advance, first
+    )
+    return last.coefficients
+
+
+def _lbfgs_ascent(gradient: jax.Array, history: Any, point: jax.Array) -> tuple[jax.Array, Any]:
+    axes = _history_axes(point)
+    ascent, history = jax.vmap(_LBFGS.update, (0, axes, 0), (0, axes))(gradient, history, point)
+    # At the limit of float32 a difference of gradients is noise, and may point uphill.
+    slope = (ascent * gradient).sum((1, 2), keepdims=True)
+    return jnp.where(jnp.isfinite(slope) & (slope > 0), ascent, gradient), history
+
+
+def _history_axes(points: jax.Array) -> Any:
+    """All subsets share one step count, which keeps the ring buffer's updates plain slices."""
+    shapes = jax.eval_shape(_LBFGS.init, points[0])
+    return jax.tree.map(lambda _: 0, shapes)._replace(count=None)
+
+
+def _solve(matrices: jax.Array, vectors: jax.Array) -> jax.Array:
+    """Gauss-Jordan elimination across the last axis. LAPACK would take one system at a time."""
+    size = len(vectors)
+    places = jnp.arange(size, dtype=jnp.int32)[:, None, None]
+
+    def eliminate(pivot: jax.Array, system: jax.Array) -> jax.Array:
+        row = lax.dynamic_slice_in_dim(system, pivot, 1, axis=0)
+        column = lax.dynamic_slice_in_dim(system, pivot, 1, axis=1)
+        row /= jnp.maximum(lax.dynamic_slice_in_dim(row, pivot, 1, axis=1), 1e-12)
+        return jnp.where(places == pivot, row, system - column * row)
+
+    system = jnp.concatenate([matrices, vectors[:, None]], axis=1)
+    return lax.fori_loop(jnp.int32(0), jnp.int32(size), eliminate, system)[:, -1]

@@ -1,0 +1,103 @@
+"""Gaussian naive Bayes. Each class's log likelihood is one product over the selected columns."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from heartjax import devices
+from heartjax.fitness.kernel import (
+    NEVER,
+    Kernel,
+    Sample,
+    Subsets,
+    departures,
+    list_widths,
+    product,
+    stack_tests,
+)
+
+
+class FoldStatistics(NamedTuple):
+    squares: Any  # (columns, classes, tests): squared deviations from each class's mean
+    variances: Any  # (columns, classes)
+    smoothing: Any  # (columns,): a subset adds the largest of its own to every variance
+    log_priors: Any  # (classes,)
+
+
+@dataclass(frozen=True)
+class NaiveBayes:
+    votes = 0
+
+    def predict(self, data: FoldStatistics, subsets: Subsets) -> jax.Array:
+        scores = lax.map(lambda fold: _log_likelihoods(fold, subsets), data)
+        return scores.transpose(1, 0, 2, 3).reshape(scores.shape[1], -1, len(subsets.active))
+
+
+def _log_likelihoods(fold: FoldStatistics, subsets: Subsets) -> jax.Array:
+    def batch_last(per_column: jax.Array) -> jax.Array:
+        return subsets.pick(per_column).T
+
+    active = subsets.active.T
+    smoothing = jnp.where(active, batch_last(fold.smoothing), 0.0).max(0)
+    variances = batch_last(fold.variances)
+    smoothed = jnp.maximum(variances + smoothing[None, None], 1e-30)
+    # A column that varies in no class has no say, but its terms would swamp the others.
+    used = (active & (batch_last(fold.smoothing) > 0))[None]
+
+    def weighted_squares(weights: jax.Array) -> jax.Array:
+        if subsets.index is None:
+            return product("dct,cdm->ctm", fold.squares, weights)
+        return product("mdct,cdm->ctm", subsets.pick(fold.squares), weights)
+
+    # Terms of zero variance are near 1e9. They are summed apart, and what all classes share is
+    # taken off, so that float32 still sees the rest.
+    present = (fold.log_priors > NEVER)[:, None, None]
+    huge = weighted_squares(jnp.where(used & (variances == 0), 1 / smoothed, 0.0))
+    huge -= jnp.where(present, huge, jnp.inf).min(0, keepdims=True)
+    squares = weighted_squares(jnp.where(used & (variances > 0), 1 / smoothed, 0.0))
+    spreads = jnp.where(used, jnp.log(smoothed), 0.0).sum(1, keepdims=True)
+    scores = fold.log_priors[:, None, None] - 0.5 * (huge + squares + spreads)
+    # With only constant columns, scikit-learn predicts the lowest class.
+    scores = jnp.where(smoothing[None, None] > 0, scores, 0.0)
+    return jnp.where(present, scores, NEVER)
+
+
+def build(estimator: Any, sample: Sample) -> Kernel | None:
+    """Return the kernel, unless the estimator has priors of its own or no smoothing."""
+    if departures(estimator, free=("var_smoothing",)) or not estimator.var_smoothing > 0:
+        return None
+    tests, slots = stack_tests(sample.folds)
+    folds = [
+        _statistics(sample, train, test, estimator.var_smoothing)
+        for (train, _), test in zip(sample.folds, tests, strict=True)
+    ]
+    data = jax.tree.map(lambda *leaves: np.stack(leaves, dtype=np.float32), *folds)
+    columns, outputs = sample.matrix.shape[1], tests.size * sample.n_classes
+    return Kernel(
+        NaiveBayes(),
+        data,
+        slots,
+        tile=devices.tile_size(512, 16 * (outputs + columns * sample.n_classes)),
+        seconds=(outputs * (columns + 60) + 40 * columns * len(folds)) * 2e-11,
+        list_widths=list_widths(columns, saving=16),
+    )
+
+
+def _statistics(
+    sample: Sample, train: np.ndarray, test: np.ndarray, var_smoothing: float
+) -> FoldStatistics:
+    rows, labels = sample.matrix[train], sample.targets[train]
+    means, variances = np.zeros((2, rows.shape[1], sample.n_classes))
+    log_priors = np.full(sample.n_classes, NEVER)
+    for label in np.unique(labels):
+        members = rows[labels == label]
+        # Measured from one member, a constant column has no variance, not a rounding error.
+        offsets = members - members[0]
+        means[:, label], variances[:, label] = members[0] + offsets.mean(0), offsets.var(0)
+        log_priors[label] = np.log(len(members) / len(rows))
+    squares = (sample.matrix[test].T[:, None] - means[:, :, None]) ** 2
+    return FoldStatistics(squares, variances, var_smoothing * (rows - rows[0]).var(0), log_priors)
