@@ -132,7 +132,7 @@ class Cells:
         numeric = [text.numerals for text in texts if (text.numerals.numeric | text.void).all()]
         marks = {mark for mark in ".," if any(numerals.proof(mark) for numerals in numeric)}
         parsed = self.table.separator is not None  # typed numbers say nothing about spelling
-        if parsed and (numbers_of(frame, of_kind(frame, "f")) % 1 > 0).any():
+        if parsed and np.any(np.abs(np.modf(numbers_of(frame, of_kind(frame, "f")))[0]) > 0):
             marks.add(".")
         return marks
 

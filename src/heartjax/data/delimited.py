@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, pairwise, repeat
@@ -20,6 +21,7 @@ from heartjax.errors import InputError
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _SNIFFED_LINES, _SNIFFED_CHARACTERS, _SNIFFED_CELLS = 60, 500_000, 100
+_WIDE = 500  # columns, past which parsing in chunks is the slower way
 _COMMON_MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]
 _DECIMAL_POINT = re.compile(r"(?<![\d.])(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?![\d.])")
 EMPTY = "The file is empty. Give a table with a header and rows."
@@ -40,7 +42,7 @@ class Records:
         if separator == " ":
             lines = [_single_spaced(line) for line in lines]
         widths = np.fromiter(map(str.count, lines, repeat(separator)), np.intp, len(lines)) + 1
-        quoted = np.flatnonzero([quote in line for line in lines]).tolist()
+        quoted = [place for place, line in enumerate(lines) if quote in line]
         padding = f"{separator}{quote} \t\xa0"
         kept = np.fromiter(map(bool, map(str.strip, lines, repeat(padding))), bool, len(lines))
         if quoted:
@@ -51,6 +53,17 @@ class Records:
 
     def cells(self, place: int) -> list[str]:
         return _split(self.texts[place], self.separator, self.quote)
+
+    def remove_repeats(self, header: int, start: int, stop: int) -> int:
+        """Remove the header's repeats from a range, as joined files have, and count them."""
+        name = self.texts[header]
+        if self.texts.count(name) == 1:
+            return 0
+        kept = np.array([text != name for text in self.texts])
+        kept[: start + 1] = kept[stop:] = True
+        self.texts = list(compress(self.texts, kept))
+        self.lines, self.widths = self.lines[kept], self.widths[kept]
+        return int((~kept).sum())
 
     def read(self, names: list[str], start: int, stop: int, decimal: str | None) -> Table:
         """Parse a range of the records, refusing any that has another number of fields."""
@@ -91,8 +104,8 @@ class Records:
             self.texts[place] = text.rsplit(self.separator, max(0, len(cells) - width))[0]
 
     def _parse(self, body: str, width: int, start: int, as_text: bool) -> pd.DataFrame:
-        try:
-            frame = pd.read_csv(
+        def parse(in_chunks: bool) -> pd.DataFrame:
+            return pd.read_csv(
                 io.BytesIO(body.encode()),
                 sep=self.separator,
                 quotechar=self.quote,
@@ -102,14 +115,21 @@ class Records:
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                low_memory=False,
+                low_memory=in_chunks,
             )
+
+        try:
+            if width > _WIDE:
+                return parse(in_chunks=False).copy()  # the copy has one block for each dtype
+            with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+                return parse(in_chunks=True)
+        except pd.errors.DtypeWarning:  # the chunks disagree on a column's type
+            return parse(in_chunks=False)
         except pd.errors.ParserError as error:
             raise InputError(
                 f"The rows from row {self.lines[start]} on cannot be split into {width} fields "
                 f"({str(error).strip()}). Close every quote that is opened."
             ) from error
-        return frame.copy()  # one block per dtype, which wide tables need to be fast
 
 
 def read_delimited(text: str, reading: Reading) -> Table:
@@ -121,6 +141,11 @@ def read_delimited(text: str, reading: Reading) -> Table:
         raise InputError(EMPTY)
     check_shape(0, int(records.widths.max()))
     layout = find_layout(records.cells, records.lines, reading.header)
+    if layout.header is not None and not all(map(is_number, layout.names)):
+        repeats = records.remove_repeats(layout.header, layout.start, layout.stop)
+        if repeats:
+            layout.stop -= repeats
+            layout.notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
     table = records.read(layout.names, layout.start, layout.stop, reading.decimal)
     table.unnamed, table.notes = layout.unnamed, layout.notes
     if reading.separator is None and separator != ",":
@@ -138,7 +163,7 @@ def _split(text: str, separator: str, quote: str = '"') -> list[str]:
 
 
 def _single_spaced(line: str) -> str:
-    return " ".join(line.replace("\xa0", "\u202f").replace("\u202f", "").split())
+    return " ".join(filter(None, line.replace("\t", " ").split(" ")))
 
 
 def _sniff(lines: list[str]) -> str:
@@ -146,6 +171,7 @@ def _sniff(lines: list[str]) -> str:
     lines = list(filter(str.strip, lines)) or [""]
     affordable = max(5, _SNIFFED_CHARACTERS // (len(lines[len(lines) // 2]) + 1))
     sample = [lines[place] for place in spread(len(lines), min(_SNIFFED_LINES, affordable))]
+    sample = [line for line in sample if not line.startswith("#")] or sample
     evenness, numbers = {}, {}
     for separator in _SEPARATORS:
         texts = map(_single_spaced, sample) if separator == " " else sample

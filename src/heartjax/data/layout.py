@@ -24,10 +24,11 @@ Row = list[str]
 
 @dataclass
 class Layout:
-    """The columns' names, and the range of rows that hold data."""
+    """The columns' names, the header's position, and the range of rows that hold data."""
 
     names: list[str]
     unnamed: frozenset[str]
+    header: int | None
     start: int
     stop: int
     notes: list[str]
@@ -65,13 +66,13 @@ def find_layout(cells: Callable[[int], Row], rows: np.ndarray, header: bool | in
     ]
     if top is None:
         notes.append(f"The file has no header: its columns are named x0 to {names[-1]}.")
-        return Layout(names, frozenset(), start, stop, notes)
+        return Layout(names, frozenset(), None, start, stop, notes)
     if header is None and grid.tally(top)[0]:
         notes.append(f"Row {rows[top]} is read as the header, although it holds numbers.")
     if renamed := [new for old, new in zip(filled, names, strict=True) if old != new]:
         notes.append(f"Numbered the repeated column names: {listed(renamed)}.")
     unnamed = frozenset(new for old, new in zip(given, names, strict=True) if not old)
-    return Layout(names, unnamed, start, stop, notes)
+    return Layout(names, unnamed, top, start, stop, notes)
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -95,7 +96,7 @@ class _Grid:
         # Weighing rows by their cells keeps many short titles from outvoting a small table.
         weights: Counter[int] = Counter()
         for row in sample:
-            weights[len(row)] += _filled(row) + 1
+            weights[len(row)] += 0 if row[0].startswith("#") else _filled(row) + 1
         self.width = max(weights, key=lambda width: (weights[width], width))
         self.fullest = max(_filled(row) for row in sample if len(row) == self.width)
         self.sampled = {
@@ -158,6 +159,8 @@ class _Grid:
     def names(self, top: int) -> Row:
         """Return a name, which may be blank, for each field of the data rows."""
         names = [tidy(cell) for cell in self.row(top)]
+        if names[0] == "#" and len(names) > self.width:  # numpy.savetxt writes it as a comment
+            del names[0]
         if top and self.rows[top] - self.rows[top - 1] == 1:
             over = self.row(top - 1)
             if len(over) == len(names) and _filled(over) > 2:  # cells merged across two rows
@@ -230,7 +233,9 @@ class _Grid:
         values, following = self._numbers(place), self._numbers(place + 1)
         counts_up = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
         striking = counts_up or words or novel or len(values) >= 8
-        if striking and _is_ordered(values) and (words or novel or not _is_ordered(following)):
+        # Such a header has words only at its ends, for an identifier and the label.
+        inner = all(map(is_number, filter(None, self.row(place)[1:-1])))
+        if striking and inner and _is_ordered(values) and (words or not _is_ordered(following)):
             return True
         if words or (novel and self.row(place)[-1].casefold() in ("class", "label", "target")):
             raise InputError(

@@ -9,8 +9,9 @@ import pandas as pd
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '\u2019]\d{{3}})+|[1-9]\d?(?:[{thousands}]\d\d)+"
-    whole = rf"(?:{grouped}[{thousands}]\d{{3}}|\d+)"  # the second grouping is 1,23,456
+    in_threes = rf"[1-9]\d{{0,2}}(?:[{thousands} '\u2019]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    whole = rf"(?:\d+|{in_threes}|{in_lakhs})"
     number = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
     return re.compile(rf"[-+]?(?:{number}|(?i:inf|infinity))", re.ASCII)
 

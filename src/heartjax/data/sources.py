@@ -2,6 +2,7 @@
 
 import difflib
 import gzip
+import io
 import os
 import zlib
 from pathlib import Path
@@ -21,7 +22,7 @@ from heartjax.errors import InputError
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FORMATS = "CSV, Excel, Parquet or ARFF"
-_INSPECTED_CHARACTERS = 4096
+_INSPECTED_CHARACTERS, _CHUNK_BYTES = 4096, 2**25
 
 
 def dataset_name(source: Any) -> str | None:
@@ -69,8 +70,7 @@ def _read_file(path: Path, reading: Reading) -> Table:
             return _read_parquet(path)
         limits.check_bytes(path.stat().st_size)
         stream = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
-        raw = stream.read(limits.MOST_BYTES + 1)
-    limits.check_bytes(len(raw))
+        raw = _read_within_limit(stream)
     if raw.startswith(_WORKBOOKS):
         return read_workbook(raw, reading)
     if reading.sheet is not None:
@@ -79,6 +79,14 @@ def _read_file(path: Path, reading: Reading) -> Table:
     del raw
     limits.check_shape(text.count("\n") - 1, 0)
     return read_arff(text) if is_arff(text) else read_delimited(text, reading)
+
+
+def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
+    parts, size = [], 0
+    while part := stream.read(_CHUNK_BYTES):
+        limits.check_bytes(size := size + len(part))
+        parts.append(part)
+    return b"".join(parts)
 
 
 def _from_frame(source: Any) -> Table:

@@ -1,6 +1,7 @@
 """Read one sheet of an Excel or OpenDocument workbook."""
 
 import io
+import warnings
 import zipfile
 from typing import Any
 
@@ -24,7 +25,9 @@ def read_workbook(raw: bytes, reading: Reading) -> Table:
                 check_bytes(sum(entry.file_size for entry in archive.infolist()))
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheets = map(book.get_sheet_by_name, _candidates(book.sheet_names, reading.sheet))
-        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        with warnings.catch_warnings():  # older releases lack the argument that this asks for
+            warnings.filterwarnings("ignore", "The default load_merged_cells")
+            sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"The file is not a readable workbook ({error}). Unpack it if it is an archive, "
