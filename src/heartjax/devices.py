@@ -36,7 +36,7 @@ def on_cpu() -> bool:
 def device_name() -> str:
     """Name the hardware in use, such as `CPU, 2 cores` or `4 x NVIDIA H100`."""
     devices = jax.local_devices()
-    name = f"CPU, {_cores()} cores" if on_cpu() else devices[0].device_kind
+    name = f"CPU, {cores()} cores" if on_cpu() else devices[0].device_kind
     return name if len(devices) == 1 else f"{len(devices)} x {name}"
 
 
@@ -53,11 +53,6 @@ def tile_size(cpu: int, bytes_per_subset: float, accelerator: int = 2048) -> int
 def replicate(tree: T) -> T:
     """Copy arrays to every local device."""
     return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec()))
-
-
-def distribute(tree: T) -> T:
-    """Split arrays over the local devices along their first axis."""
-    return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec(_AXIS)))
 
 
 def per_device(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -93,7 +88,10 @@ def run_tiles(
 
 def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Map in order, a thread per core. JAX releases the GIL to compile and to run."""
-    pool = ThreadPoolExecutor(_cores())
+    if len(items) < 2:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(cores())
     try:
         yield from pool.map(function, items)
     finally:
@@ -114,11 +112,11 @@ def _mesh() -> Mesh:
 
 
 @functools.cache
-def _cores() -> int:
+def cores() -> int:
     return joblib.cpu_count()
 
 
 @functools.cache
 def _tile_pool() -> ThreadPoolExecutor:
     # An accelerator needs two threads: one fills the next tile while the other waits.
-    return ThreadPoolExecutor(_cores() if on_cpu() else 2, thread_name_prefix="heartjax")
+    return ThreadPoolExecutor(cores() if on_cpu() else 2, thread_name_prefix="heartjax")

@@ -1,0 +1,106 @@
+"""What a search returns."""
+
+import html
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from heartjax.engine.front import Front, selected_names
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    """The outcome of each repeat of one optimizer on one problem.
+
+    Attributes:
+        dataset: The problem's name.
+        optimizer: The optimizer's name.
+        population: Its population.
+        metric: The metric behind the fitness.
+        masks: bool (repeats, features): each repeat's best subset.
+        fitness: (repeats,): their fitness. It is optimistic, so no estimate for new rows.
+        curves: (repeats, iterations): the best fitness after each iteration.
+        evaluations: (repeats,): subsets submitted, repeated ones included.
+        spent: (iterations,): subsets submitted by the end of each iteration.
+        front: The best subset seen at each size, over all repeats.
+        optimum: The certified least fitness, where the search ran on the subset table.
+        test_scores: (repeats,): the metric on held-out rows, where there were any.
+    """
+
+    dataset: str
+    optimizer: str
+    population: int
+    metric: str
+    masks: np.ndarray
+    fitness: np.ndarray
+    curves: np.ndarray
+    evaluations: np.ndarray
+    spent: np.ndarray
+    front: Front
+    optimum: float | None = None
+    test_scores: np.ndarray | None = None
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.front.feature_names
+
+    @property
+    def best_repeat(self) -> int:
+        """The fittest repeat; among equals, the first with the fewest features."""
+        return int(np.lexsort((self.masks.sum(axis=1), self.fitness))[0])
+
+    @property
+    def best_mask(self) -> np.ndarray:
+        return self.masks[self.best_repeat]
+
+    @property
+    def selected(self) -> list[str]:
+        """The names in the best subset."""
+        return [self.feature_names[at] for at in np.flatnonzero(self.best_mask)]
+
+    @property
+    def regret(self) -> np.ndarray | None:
+        """How far each repeat ended from the optimum, if that is known."""
+        return None if self.optimum is None else self.fitness - np.float32(self.optimum)
+
+    @property
+    def hit_rate(self) -> float | None:
+        """The share of repeats that reached the optimum, if that is known."""
+        return None if self.regret is None else float(np.mean(self.regret == 0))
+
+    @property
+    def evaluations_to_optimum(self) -> np.ndarray | None:
+        """Subsets submitted by the end of the iteration that reached it; NaN for a miss."""
+        if self.optimum is None:
+            return None
+        hits = self.curves <= np.float32(self.optimum)
+        return np.where(hits[:, -1], self.spent[hits.argmax(axis=1)], np.nan)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row per repeat."""
+        columns = {
+            "dataset": self.dataset,
+            "optimizer": self.optimizer,
+            "population": self.population,
+            "repeat": np.arange(len(self.masks)),
+            "fitness": self.fitness.astype(np.float64),
+            "n_selected": self.masks.sum(axis=1),
+            "selected": [selected_names(mask, self.feature_names) for mask in self.masks],
+            "test_score": self.test_scores,
+            "evaluations": self.evaluations,
+            "regret": None if self.regret is None else self.regret.astype(np.float64),
+            "evaluations_to_optimum": self.evaluations_to_optimum,
+        }
+        return pd.DataFrame({name: each for name, each in columns.items() if each is not None})
+
+    def __repr__(self) -> str:
+        hits = "" if self.hit_rate is None else f", {self.hit_rate:.0%} at the optimum"
+        return (
+            f"{self.optimizer}, {len(self.masks)} repeats{hits}: best fitness "
+            f"{self.fitness.min():.4f} with {selected_names(self.best_mask, self.feature_names)}"
+        )
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().iloc[:, 3:].to_html(index=False, max_rows=20)
+        return f"<p><strong>{html.escape(repr(self))}</strong></p>{table}"

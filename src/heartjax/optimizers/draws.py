@@ -1,0 +1,81 @@
+"""Random numbers for one step of one repeat.
+
+Each number is a hash of a key and its position. That fuses into the arithmetic around it, runs
+several times faster than `jax.random` on a CPU, and is the same on every device.
+"""
+
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+Shape = tuple[int, ...]
+
+_GOLDEN = 0x9E3779B9
+
+
+def scramble(bits: jax.Array) -> jax.Array:
+    """Map uint32 one to one, so that each input bit flips half of the output bits."""
+    bits = (bits ^ bits >> 16) * np.uint32(0x85EBCA6B)  # MurmurHash3's finalising constants
+    bits = (bits ^ bits >> 13) * np.uint32(0xC2B2AE35)
+    return bits ^ bits >> 16
+
+
+def repeat_keys(seed: int, repeats: int) -> np.ndarray:
+    """Return `(repeats, 2)` keys. Each depends on the seed and its own number alone."""
+    return np.random.default_rng(seed).integers(2**32, size=(repeats, 2), dtype=np.uint32)
+
+
+class Draws:
+    """A source of fresh numbers: no two calls on it, and no two steps, share any."""
+
+    def __init__(self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0):
+        self._key = scramble(key + jnp.asarray(step, jnp.uint32) * np.uint32(_GOLDEN))
+        self._calls = stream << 16
+
+    def bits(self, shape: Shape) -> jax.Array:
+        """Uniform uint32."""
+        self._calls += 1
+        first, second = scramble(self._key ^ np.uint32(self._calls * _GOLDEN % 2**32))
+        counters = lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
+        return scramble((counters + first) * (second | 1) ^ second)
+
+    def uniform(self, shape: Shape) -> jax.Array:
+        """Uniform on (0, 1)."""
+        return ((self.bits(shape) >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
+
+    def normal(self, shape: Shape) -> jax.Array:
+        """Standard normal, never exactly 0."""
+        return math.sqrt(2) * lax.erf_inv(2 * self.uniform(shape) - 1)
+
+    def integers(self, shape: Shape, high: jax.Array | int) -> jax.Array:
+        """Uniform on 0, ..., `high` - 1."""
+        limit = jnp.asarray(high, jnp.int32)
+        scaled = self.uniform(shape) * limit.astype(jnp.float32)
+        return jnp.minimum(scaled.astype(jnp.int32), limit - 1)
+
+    def permutation(self, size: int) -> jax.Array:
+        return stable_order(self.bits((size,)))
+
+    def levy(self, shape: Shape, beta: jax.Array | float = 1.5) -> jax.Array:
+        """Mantegna's Levy step: `sigma * G / |G| ** (1 / beta)`."""
+        numerator = levy_sigma(beta) * self.normal(shape)
+        return numerator * jnp.exp(-jnp.log(jnp.abs(self.normal(shape))) / beta)
+
+
+def levy_sigma(beta: jax.Array | float) -> jax.Array:
+    gammas = jnp.exp(lax.lgamma(1.0 + beta) - lax.lgamma((1.0 + beta) / 2))
+    return (gammas * jnp.sin(jnp.pi * beta / 2) / (beta * 2 ** ((beta - 1) / 2))) ** (1 / beta)
+
+
+def stable_order(values: jax.Array) -> jax.Array:
+    """A stable `argsort`. For a population, comparing all pairs beats XLA's CPU sort."""
+    if len(values) > 512:
+        return jnp.argsort(values, stable=True)
+    places = jnp.arange(len(values), dtype=jnp.int32)
+    rows, columns = values[:, None], values[None]
+    ahead = (rows < columns) | (rows == columns) & (places[:, None] < places[None])
+    ranks = ahead.sum(0, dtype=jnp.int32)
+    return jnp.zeros_like(places).at[ranks].set(places, mode="promise_in_bounds")

@@ -1,0 +1,100 @@
+"""From positions to masks: a threshold, or a transfer function (Mirjalili and Lewis, 2013)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from heartjax.optimizers.base import Space
+from heartjax.optimizers.draws import Draws
+
+LIMIT = 6.0
+_PRIORITY_BITS = 10
+_TIE_BITS = 20
+
+Curve = Callable[[jax.Array], jax.Array]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """Positions lie in [0, 1], and a bit is set above 0.5."""
+
+    space = Space(0.0, 1.0)
+    keeps_bits = False
+
+    def __call__(
+        self, proposals: jax.Array, origins: jax.Array | None, draws: Draws
+    ) -> tuple[jax.Array, jax.Array]:
+        """Return positions and masks for `proposals`, which moved from `origins` if given."""
+        positions = jnp.clip(proposals, 0.0, 1.0)
+        return positions, positions > 0.5
+
+
+@dataclass(frozen=True)
+class SetBits:
+    """Positions lie in [-6, 6], and an S-shaped curve gives the chance that a bit is set."""
+
+    curve: Curve
+    space = Space(-LIMIT, LIMIT)
+    keeps_bits = False
+
+    def __call__(
+        self, proposals: jax.Array, origins: jax.Array | None, draws: Draws
+    ) -> tuple[jax.Array, jax.Array]:
+        positions = jnp.clip(proposals, -LIMIT, LIMIT)
+        return positions, draws.uniform(positions.shape) < self.curve(positions)
+
+
+@dataclass(frozen=True)
+class FlipBits:
+    """Positions are bits, and a V-shaped curve of the move gives the chance that one flips."""
+
+    curve: Curve
+    space = Space(0.0, 1.0, flips=True)
+    keeps_bits = True
+
+    def __call__(
+        self, proposals: jax.Array, origins: jax.Array | None, draws: Draws
+    ) -> tuple[jax.Array, jax.Array]:
+        if origins is None:
+            masks = proposals > 0.5
+        else:
+            chances = self.curve(jnp.clip(proposals - origins, -LIMIT, LIMIT))
+            masks = (origins > 0.5) ^ (draws.uniform(proposals.shape) < chances)
+        return masks.astype(jnp.float32), masks
+
+
+Transfer = Threshold | SetBits | FlipBits
+
+TRANSFERS: dict[str, Transfer] = {
+    "threshold": Threshold(),
+    "s1": SetBits(lambda z: lax.logistic(2 * z)),
+    "s2": SetBits(lax.logistic),
+    "s3": SetBits(lambda z: lax.logistic(z / 2)),
+    "s4": SetBits(lambda z: lax.logistic(z / 3)),
+    "v1": FlipBits(lambda z: jnp.abs(lax.erf(z * (math.sqrt(math.pi) / 2)))),
+    "v2": FlipBits(lambda z: jnp.abs(jnp.tanh(z))),
+    "v3": FlipBits(lambda z: jnp.abs(z) / jnp.sqrt(1 + z * z)),
+    "v4": FlipBits(lambda z: jnp.abs(2 / math.pi * jnp.arctan(math.pi / 2 * z))),
+}
+
+
+def keep_at_most(masks: jax.Array, shares: jax.Array, limit: jax.Array, draws: Draws) -> jax.Array:
+    """Clear bits until no mask has more than `limit`, lowest share in [0, 1] first.
+
+    Equal shares go in random order. Bisection finds each mask's cut, since a sort is far slower.
+    """
+    priorities = (shares * (2**_PRIORITY_BITS - 1)).astype(jnp.int32) << _TIE_BITS
+    ties = (draws.bits(masks.shape) >> (32 - _TIE_BITS)).astype(jnp.int32)
+    keys = jnp.where(masks, priorities | ties | 1, 0)
+
+    def refine(round: jax.Array, cuts: jax.Array) -> jax.Array:
+        higher = cuts | 2 ** (_PRIORITY_BITS + _TIE_BITS - 1) >> round
+        crowded = (keys >= higher).sum(1, keepdims=True, dtype=jnp.int32) > limit
+        return jnp.where(crowded, higher, cuts)
+
+    lowest = jnp.zeros((len(masks), 1), jnp.int32)
+    return keys > lax.fori_loop(jnp.int32(0), jnp.int32(_PRIORITY_BITS + _TIE_BITS), refine, lowest)
