@@ -112,6 +112,14 @@ def test_a_table_of_words_alone(header, saved):
     assert_holds(load(saved(text_of(table, header=header))), table)
 
 
+def test_a_first_row_without_numbers_is_not_taken_for_the_header(patients, saved):
+    table = patients[["pain", "age"]].assign(ill=["yes", "no"] * 20)
+    table.loc[0, "age"] = np.nan
+    data = load(saved(text_of(table.set_axis(["a", "a", "ill"], axis=1), na_rep="?")))
+    assert list(data.X.columns) == ["a", "a.1"]
+    assert data.y.tolist() == table["ill"].tolist()
+
+
 def test_skipped_rows_are_noted(patients, saved):
     notes = " ".join(load(saved(f"Heart study\n{text_of(patients)}The end\n")).notes)
     assert "1 row above the table, from row 1: 'Heart study'" in notes
@@ -160,6 +168,10 @@ BROKEN = {
     "Row 6 has 6 fields": lambda t: with_line(t, 5, "50,1,5,200000,none,1"),
     "Row 2 has 6 fields": lambda t: with_line(t, 1, "50,1,5,200000,none,1"),
     "Row 42 has 2 fields": lambda t: text_of(t) + "50,1.",
+    "Row 42 has 3 fields": lambda t: text_of(t) + "P41,1.5,2000",
+    "Row 1 has 2 fields": lambda t: with_line(t, 0, "50,1.5", header=False),
+    "'outcome' holds numbers, but row 6 has 'x'": lambda t: with_line(t, 5, "50,1,2,none,x"),
+    "'remark', is missing in most rows": lambda t: text_of(t.assign(remark=t["pain"][:5])),
     "header in row 1 has 4 fields": lambda t: text_of(t).replace("age,", "", 1),
     "quote in row 6": lambda t: with_line(t, 5, '50,1.5,200000,"none,1'),
     "quote in row 4": lambda t: with_line(t, 3, '5,1,2,"none,1\n5,1,2,none,1\n5,1,2,none",1'),
@@ -169,7 +181,7 @@ BROKEN = {
     "row 6 has '1,5'": lambda t: with_line(t, 5, '50,"1,5",2,none,1'),
     "'oldpeak' is infinite in row 6": lambda t: with_line(t, 5, "50,inf,2,none,1"),
     "header or data": lambda t: with_line(t, 0, "50,high,2,pain,1", header=False),
-    "no features.*set separator": lambda t: text_of(t[["outcome"]]),
+    "only one column.*set separator": lambda t: text_of(t[["outcome"]]),
     "not text": lambda t: bytes(range(256)) * 20,
     "JSON": lambda t: t.to_json(orient="records"),
     "damaged gzip": lambda t: gzip.compress(text_of(t).encode())[:-30],
@@ -210,6 +222,7 @@ def test_paths(patients, saved, tmp_path, monkeypatch):
     for source, message in [
         (tmp_path, "is a folder"),
         (tmp_path / "cœur (1), v2.csv", r"Did you mean 'cœur \(1\), v2.csv.gz'"),
+        ({"age": [1, 2]}, "Cannot load a dict"),
         ("clevland", "Did you mean 'cleveland'"),
         ("https://example.invalid/heart.csv", "Download the file"),
     ]:

@@ -16,7 +16,7 @@ from heartjax.data.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
 from heartjax.errors import InputError
 
 _MOST_CODES = 5  # up to this many whole numbers among words are levels, as in 0, 1, 2, 3+
-_MOST_STRAY_WORDS = 20
+_MOST_STRAY_WORDS, _STRAY_SHARE = 20, 0.03
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(
@@ -148,7 +148,8 @@ class Cells:
         if numbers or (not levels and _has_stray_words(text, numeric, words)):
             raise self._stray(text, words, "holds numbers")
         if numeric.any() and not levels and not any(text.units):
-            self._remark("Read {} as categories: words stand among the numbers.", text.name)
+            word = listed([text.values[int(words.argmax())]])
+            self._remark(f"Read {{}} as categories: {word} stands among the numbers.", text.name)
         if 10 * sum(bool(_DATE.fullmatch(value)) for value in text.values) > 8 * len(text.values):
             self.dates.add(text.name)
         return self._categories(text, exact=text.name in self.exact)
@@ -262,6 +263,8 @@ def _keep_categories(given: pd.Series, typed: pd.Series) -> pd.Series:
 def _has_stray_words(text: _Text, numeric: np.ndarray, words: np.ndarray) -> bool:
     """Tell a numeric column with a few bad cells from codes that mix digits and letters."""
     numbers = int(numeric.sum())
+    if numbers > 1 and text.counts[words].sum() <= _STRAY_SHARE * text.counts.sum():
+        return True
     fractions = any(
         "." in text.values[at] or "," in text.values[at] for at in np.flatnonzero(numeric)
     )

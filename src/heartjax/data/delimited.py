@@ -97,8 +97,8 @@ class Records:
             if len(cells) < used or "".join(cells[used:]).strip():
                 raise InputError(
                     f"Row {self.lines[place]} has {counted(len(cells), 'field')}, but the table "
-                    f"has {width} columns: {listed([self.texts[place]])}. Complete or remove that "
-                    "row, and quote cells that hold the separator."
+                    f"has {width}: {listed([self.texts[place]])}. Complete or remove that row, "
+                    "and quote cells that hold the separator."
                 )
             text = self.texts[place] + self.separator * (width - len(cells))
             self.texts[place] = text.rsplit(self.separator, max(0, len(cells) - width))[0]

@@ -146,15 +146,12 @@ class _Grid:
             return (first, first + 1) if named else (None, first)
         above = [place for place in range(first) if self._is_wide(place)]
         if header is False:
-            return None, min([first, *above])
-        if above:
-            top = max(above, key=self._header_rank)
+            return None, self._data_start(min([first, *above]))
+        if candidates := [place for place in above if not self._is_sparse_data(place)]:
+            top = max(candidates, key=self._header_rank)
             return top, self._below_units(top)
-        if header or self._has_numbers_as_names(first):
-            return first, first + 1
-        while first and len(self.row(first - 1)) == self.width and self._is_sparse_data(first - 1):
-            first -= 1
-        return None, first
+        named = header or self._has_numbers_as_names(first)
+        return (first, first + 1) if named else (None, self._data_start(first))
 
     def names(self, top: int) -> Row:
         """Return a name, which may be blank, for each field of the data rows."""
@@ -188,7 +185,7 @@ class _Grid:
             return False
         if _TOTAL.fullmatch(first.casefold()) and any(self.numeric):
             return True
-        if self.width == 1 or (self._is_wide(place) and self.tally(place)[0]):
+        if self.width == 1 or (self.tally(place)[0] and (_filled(row) > 2 or self._is_wide(place))):
             return False
         if len(row) != self.width:
             return not self._is_wide(place) or any(self.numeric)
@@ -209,12 +206,18 @@ class _Grid:
 
     def _is_sparse_data(self, place: int) -> bool:
         numbers, words, usual, novel = self.tally(place)
-        return numbers + usual > 0 and not words + novel
+        return len(self.row(place)) > 1 and numbers + usual > novel and not words
 
-    def _header_rank(self, place: int) -> tuple[int, int]:
+    def _data_start(self, place: int) -> int:
+        while place and self._is_sparse_data(place - 1):
+            place -= 1
+        return place
+
+    def _header_rank(self, place: int) -> tuple[bool, int, int, int]:
         """Prefer distinct names to units and group names, then the first row after a gap."""
+        words = self.tally(place)[1]
         gaps_above = int(self.rows[place]) - place
-        return len(set(self.row(place)[: self.width]) - {""}), gaps_above
+        return words > 0, len(set(self.row(place)[: self.width]) - {""}), words, gaps_above
 
     def _below_units(self, top: int) -> int:
         start = top + 1

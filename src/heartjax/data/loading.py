@@ -71,6 +71,11 @@ def load(
     """
     reading = Reading(sheet, encoding, separator, decimal, header)
     table = read_source(source, reading)
+    if table.frame.shape[1] == 1:
+        raise InputError(
+            f"The table has only one column, {listed(table.frame.columns)}. Give features and a "
+            "label. If the file has them, set separator, or remove the quotes around whole rows."
+        )
     dropped, coded = table.columns("drop", drop), table.columns("categorical", categorical)
     kept = table.columns("keep", keep)
     grouping = _one_column(table, "group", group)
@@ -89,6 +94,11 @@ def load(
     cells = Cells(table, missing, reading.decimal, exact=coded)
     grouped = [] if grouping is None else [grouping]
     typed = cells.typed([*features, label, *grouped], levels={*levels, *grouped})
+    if target is None and 2 * typed[label].count() < len(typed):
+        raise InputError(
+            f"The last column, {label!r}, is missing in most rows, so it may not be the label. "
+            "Set target to the column to predict."
+        )
     labels = read_labels(typed[label], positive, negative, dates=label in cells.dates)
     labelled = np.zeros(len(typed), dtype=bool)
     labelled[labels.y.index] = True
@@ -156,7 +166,7 @@ def _finished(
     X = X.drop(columns=list(left_out), errors="ignore")
     if not X.shape[1]:
         why = " ".join(roles.left_out_notes(left_out))
-        cure = f"{why} Set keep to retain some." if why else "Add columns, or set separator."
+        cure = f"{why} Set keep to retain some." if why else "Give more columns, or drop fewer."
         raise InputError(f"The table has no features beside the label {listed([label])}. {cure}")
     X = X if labelled.all() else X[labelled]
     converted = {name: as_categories(X[name]) for name in levels if name in X}

@@ -90,6 +90,11 @@ def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
 
 
 def _from_frame(source: Any) -> Table:
+    if not hasattr(source, "shape") and not isinstance(source, list | tuple):
+        raise InputError(
+            f"Cannot load a {type(source).__name__}. Give a dataset's name, a path, or a pandas "
+            "or Polars DataFrame."
+        )
     if len(shape := getattr(source, "shape", ())) == 2:
         limits.check_shape(*shape)
     frame = plain_frame(source)
