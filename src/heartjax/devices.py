@@ -1,8 +1,9 @@
 """Compile programs, and spread their work over the local cores and devices."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
@@ -14,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AXIS = "devices"
+_THREAD = threading.local()
 _HOST_WORKSPACE_BYTES = 256 * 2**20
 
 # XLA's own CPU threading splits each small operation, at half the speed of giving every core a
@@ -83,6 +85,7 @@ def run_tiles(
 
     starts = range(0, count, devices)
     for results in (_tile_pool().map if len(starts) > 1 else map)(run_round, starts):
+        stop_if_abandoned()
         yield from results
 
 
@@ -91,11 +94,20 @@ def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     if len(items) < 2:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(cores())
+    abandoned = threading.Event()
+    flags = (*getattr(_THREAD, "flags", ()), abandoned)
+    pool = ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_THREAD, "flags", flags))
     try:
         yield from pool.map(function, items)
     finally:
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """End a thread of `in_threads` once nobody waits for it, so that Ctrl-C is prompt."""
+    if any(flag.is_set() for flag in getattr(_THREAD, "flags", ())):
+        raise CancelledError
 
 
 @compiled

@@ -51,6 +51,7 @@ def drive(shape: Shape, settings: Settings, block: Block, limits: Limits, on_tab
     curves, done, steps = [], 0, int(settings.steps)
     generations = np.zeros(len(filled), np.int64)
     while done < steps:
+        devices.stop_if_abandoned()
         bests, ran = stepper.step(steps - done)
         curves.append(bests)
         generations += ran.sum(axis=0)

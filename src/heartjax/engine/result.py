@@ -9,6 +9,18 @@ import pandas as pd
 from heartjax.engine.front import Front, selected_names
 
 
+def stability(masks: np.ndarray) -> float:
+    """Nogueira's stability of `(repeats, features)` masks: 1 if all agree, near 0 if by chance.
+
+    It is NaN for a single mask, and where every mask holds every feature or none.
+    """
+    count, shares = len(masks), np.mean(masks, axis=0)
+    chance = shares.mean() * (1 - shares.mean())
+    if count < 2 or chance == 0:
+        return np.nan
+    return float(1 - count / (count - 1) * np.mean(shares * (1 - shares)) / chance)
+
+
 @dataclass(frozen=True, eq=False)
 class SearchResult:
     """The outcome of each repeat of one optimizer on one problem.
@@ -76,6 +88,15 @@ class SearchResult:
             return None
         hits = self.curves <= np.float32(self.optimum)
         return np.where(hits[:, -1], self.spent[hits.argmax(axis=1)], np.nan)
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        """(features,): the share of repeats that chose each feature."""
+        return self.masks.mean(axis=0)
+
+    @property
+    def stability(self) -> float:
+        return stability(self.masks)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per repeat."""

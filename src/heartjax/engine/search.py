@@ -108,7 +108,7 @@ def search_many(
 
 
 def uses_table(problem: Problem, plans: Sequence[Plan], table: bool | None) -> bool:
-    """Choose between the table and direct scoring, by the estimated cost of all `plans`."""
+    """Choose between the table and direct scoring, unless `table` says which."""
     width = len(problem.constraints.free)
     if table and width > MOST_TABLE_BITS:
         raise InputError(
@@ -117,8 +117,12 @@ def uses_table(problem: Problem, plans: Sequence[Plan], table: bool | None) -> b
         )
     if table is not None:
         return table
-    if problem.table is not None:
-        return True
+    return problem.table is not None or table_pays(problem, plans)
+
+
+def table_pays(problem: Problem, plans: Sequence[Plan]) -> bool:
+    """Tell, from shapes alone, whether building the table costs less than all of `plans`."""
+    width = len(problem.constraints.free)
     submitted = sum(plan.per_repeat * plan.repeats for plan in plans)
     fitted = min(_NEW_SHARE * submitted, 2.0 ** min(width, 64))
     direct = fitted * problem.scorer.seconds + submitted * _HOST_SECONDS

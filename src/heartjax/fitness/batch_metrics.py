@@ -38,6 +38,21 @@ class Predictions(NamedTuple):
             return jnp.log(self.scores / self.votes)
         return jax.nn.log_softmax(self.scores, axis=0)
 
+    def ranking(self) -> jax.Array:
+        """What orders the rows for each class, or for the second of two."""
+        scores = self.scores
+        if len(scores) == 2:
+            return scores[1:] if self.votes else scores[1:] - scores[:1]
+        if self.votes:
+            return scores
+        # Log odds: float32 probabilities near 1 would all tie.
+        gaps = scores - scores.max(0, keepdims=True)
+        behind = jnp.where(gaps < 0, jnp.exp(gaps), 0.0)
+        leaders = (gaps == 0).astype(gaps.dtype).sum(0, keepdims=True)
+        total = behind.sum(0, keepdims=True)
+        others = jnp.where(gaps < 0, total - behind + leaders, total + (leaders - 1))
+        return gaps - jnp.log(jnp.maximum(others, 1e-30))
+
 
 class Counts(NamedTuple):
     """Rows per class and fold, `(classes, folds, subsets or 1)`."""
@@ -104,12 +119,8 @@ def matthews(predictions: Predictions, truth: Truth) -> jax.Array:
 
 def roc_auc(predictions: Predictions, truth: Truth) -> jax.Array:
     """The area for the second class, or the mean area of each class against the rest."""
-    scores, votes = predictions
-    if len(scores) == 2:
-        ranking, labels = scores[1:] if votes else scores[1:] - scores[:1], jnp.ones(1)
-    else:
-        ranking = scores if votes else predictions.log_probabilities()
-        labels = jnp.arange(len(scores), dtype=jnp.float32)
+    ranking, votes = predictions.ranking(), predictions.votes
+    labels = jnp.arange(len(predictions.scores), dtype=jnp.float32)[-len(ranking) :]
     members = (truth.values[None] == labels[:, None, None])[..., None]
     real = truth.real[None, ..., None]
     positive, negative = members & real, ~members & real

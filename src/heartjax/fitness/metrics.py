@@ -45,16 +45,22 @@ class Metric:
         """Ask a classifier fitted on class numbers, or a regressor, for what this metric needs."""
         if self.needs in ("class", "value"):
             return fitted.predict(matrix)
-        if self.needs == "ranking" and n_classes == 2 and hasattr(fitted, "decision_function"):
-            return fitted.decision_function(matrix)[:, None]
-        if not hasattr(fitted, "predict_proba"):
+        has_probabilities = hasattr(fitted, "predict_proba")
+        ranks = self.needs == "ranking" and hasattr(fitted, "decision_function")
+        if ranks and (n_classes == 2 or not has_probabilities):
+            values = fitted.decision_function(matrix)
+            values = np.column_stack([-values, values]) if values.ndim == 1 else values
+        elif has_probabilities:
+            with np.errstate(all="ignore"):  # naive Bayes gives NaN on constant columns
+                values = np.nan_to_num(fitted.predict_proba(matrix), nan=1 / len(fitted.classes_))
+        else:
             raise InputError(
                 f"{self.name} needs probabilities, which {type(fitted).__name__} does not give. "
                 "Choose another metric or model."
             )
-        probabilities = np.zeros((len(matrix), n_classes))
-        probabilities[:, fitted.classes_] = fitted.predict_proba(matrix)
-        return probabilities
+        every_class = np.zeros((len(matrix), n_classes))
+        every_class[:, fitted.classes_] = values
+        return every_class
 
     def compare(self, truth: np.ndarray, output: np.ndarray) -> float:
         """Score `output` against the true class numbers or values."""
@@ -164,7 +170,7 @@ def named_metric(metric: Any) -> Metric | None:
 def default_metric(targets: np.ndarray, n_classes: int) -> Metric:
     """Accuracy on balanced labels; otherwise a metric that one constant answer cannot win."""
     if not n_classes:
-        return METRICS["neg_mean_squared_error"]
+        return METRICS["r2"]
     counts = np.bincount(targets)
     if counts.max() <= _BALANCED_RATIO * counts.min():
         return METRICS["accuracy"]

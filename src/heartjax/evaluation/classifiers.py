@@ -1,0 +1,45 @@
+"""The papers' five classifiers, and the scores that clinical studies report."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.svm import SVC
+
+from heartjax.fitness.metrics import METRICS
+from heartjax.fitness.models import named_model
+
+SCORES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
+
+
+def paper_classifiers(labels: np.ndarray, seed: int) -> dict[str, Any]:
+    """Return KNN (k = 3), logistic regression, an RBF SVM, naive Bayes and a random forest."""
+    return {
+        "KNN": named_model("knn", labels),
+        "logistic": named_model("logistic", labels),
+        "SVM": SVC(),
+        "naive Bayes": named_model("naive_bayes", labels),
+        "random forest": RandomForestClassifier(random_state=seed),
+    }
+
+
+def classifier_scores(
+    fitted: Any, matrix: np.ndarray, truth: np.ndarray, n_classes: int, macro: bool = False
+) -> dict[str, float]:
+    """Score a classifier fitted on class numbers: for the second of two, or averaged over all."""
+    predicted = fitted.predict(matrix)
+    confusion = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
+    confusion = confusion.reshape(n_classes, n_classes)
+    hits, actual, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+    ratios = {
+        "precision": hits / np.maximum(called, 1),
+        "recall": hits / np.maximum(actual, 1),
+        "specificity": 1 - (called - hits) / np.maximum(len(truth) - actual, 1),
+        "f1": 2 * hits / np.maximum(actual + called, 1),
+    }
+    averaged = actual + called > 0 if macro or n_classes > 2 else [1]
+    return {
+        "accuracy": hits.sum() / len(truth),
+        **{name: float(values[averaged].mean()) for name, values in ratios.items()},
+        "auc": METRICS["roc_auc"].score(fitted, matrix, truth, n_classes),
+    }

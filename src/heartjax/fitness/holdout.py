@@ -1,0 +1,93 @@
+"""A problem on training rows, with test rows that its search never sees."""
+
+from functools import cached_property
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+
+from heartjax.data.preparation import as_frame, as_labels
+from heartjax.data.splits import Fold, make_folds
+from heartjax.errors import InputError, real_number, seed_number
+from heartjax.fitness.memo import Memo
+from heartjax.fitness.models import define_task
+from heartjax.fitness.problem import Problem
+
+
+class Holdout:
+    """Sets rows aside, and builds a `Problem` on the rest.
+
+    Args:
+        X: The table, (samples, features).
+        y: The labels, (samples,).
+        test_size: The share of rows to set aside, or a (train, test) pair of row positions.
+        seed: Seeds the split and the problem.
+        groups: Rows of one group, like copies of one record, stay on one side.
+        **options: The other arguments of `Problem`.
+
+    Attributes:
+        problem: The problem to search.
+        train: The positions of its rows.
+        test: The positions of the rows set aside.
+        task: The estimator, the metric and the classes of the whole table.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        test_size: float | Fold = 0.2,
+        *,
+        seed: int = 0,
+        groups: Any = None,
+        **options: Any,
+    ):
+        frame = as_frame(X)
+        labels = as_labels(y, len(frame))
+        model, metric = options.pop("model", "knn"), options.pop("metric", "auto")
+        self.task = define_task(model, metric, labels, seed_number(seed))
+        if not isinstance(test_size, tuple) and not 0 < real_number("test_size", test_size) < 1:
+            raise InputError(f"test_size must be a share between 0 and 1, not {test_size!r}.")
+        cv = [test_size] if isinstance(test_size, tuple) else test_size
+        stratify = len(self.task.classes) > 0
+        [(self.train, self.test)] = make_folds(
+            cv, frame, labels, groups, seed=seed, stratify=stratify
+        )
+        self.problem = Problem(
+            frame.iloc[self.train],
+            labels[self.train],
+            self.task.estimator,
+            self.task.metric,
+            seed=seed,
+            groups=None if groups is None else np.asarray(groups)[self.train],
+            **options,
+        )
+        self.test_matrix = self.problem.preparation.transform(frame.iloc[self.test])
+        self.train_targets = self.task.encode(labels[self.train])
+        self.test_targets = self.task.encode(labels[self.test])
+        self._scores = Memo(lambda masks: np.array([self._score(mask) for mask in masks]))
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that decides a subset's fitness and its score."""
+        rows = (self.problem.matrix, self.train_targets, self.test_matrix, self.test_targets)
+        return joblib.hash((self.problem.digest, rows), hash_name="sha1")
+
+    def score(self, masks: Any) -> np.ndarray:
+        """Fit scikit-learn's model on the training rows, and score it on the test rows."""
+        return self._scores(self.problem.as_masks(masks)).reshape(np.shape(masks)[:-1])
+
+    def fit(
+        self, mask: np.ndarray, estimator: Any = None, rows: Any = slice(None)
+    ) -> tuple[Any, np.ndarray]:
+        """Fit on one subset of the training `rows`; return the model and its test matrix."""
+        columns = self.problem.columns(mask)
+        model = clone(self.task.estimator if estimator is None else estimator)
+        model.fit(self.problem.matrix[rows][:, columns], self.train_targets[rows])
+        return model, self.test_matrix[:, columns]
+
+    def _score(self, mask: np.ndarray) -> float:
+        if not mask.any():
+            return np.nan
+        return self.task.metric.score(*self.fit(mask), self.test_targets, len(self.task.classes))

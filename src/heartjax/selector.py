@@ -1,0 +1,135 @@
+"""The scikit-learn estimator."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from heartjax.engine.plan import Plan
+from heartjax.engine.result import SearchResult
+from heartjax.engine.search import search_many
+from heartjax.fitness.problem import Problem
+from heartjax.fitness.table import Progress
+
+_PROBLEM_SETTINGS = (
+    *("model", "metric", "cv", "size_penalty", "scale", "max_rows"),
+    *("max_features", "always", "never", "costs"),
+)
+_PLAN_SETTINGS = (
+    *("optimizer", "population", "iterations", "repeats", "transfer"),
+    *("evaluations", "patience", "time_limit"),
+)
+
+
+class FeatureSelector(SelectorMixin, BaseEstimator):
+    """Choose the columns on which a model cross-validates best.
+
+    The table may hold text, categories and missing cells: they are prepared for the search alone,
+    and `transform` returns the chosen columns as they were. Arguments are those of `Problem` and
+    `search`; `random_state` is their `seed`.
+
+    Attributes:
+        support_: bool (features,): the chosen columns.
+        selected_: Their names.
+        fitness_: Their fitness. It is optimistic; `assess` gives a score for new rows.
+        frequencies_: The share of repeats that chose each feature.
+        stability_: Nogueira's stability of the repeats' subsets.
+        exact_: Whether the subset is the certified optimum.
+        result_: The `SearchResult`, with the curves and the best subset of each size.
+        notes_: Sentences for the user, such as that rows were sampled.
+    """
+
+    def __init__(
+        self,
+        model: Any = "knn",
+        optimizer: Any = "auto",
+        *,
+        metric: Any = "auto",
+        cv: Any = 5,
+        size_penalty: float = 0.01,
+        max_features: int | None = None,
+        always: Any = None,
+        never: Any = None,
+        costs: Any = None,
+        population: int = 30,
+        iterations: int | None = None,
+        repeats: int = 4,
+        transfer: str = "threshold",
+        evaluations: int | None = None,
+        patience: int | None = None,
+        time_limit: float | None = None,
+        scale: str | None = "minmax",
+        max_rows: int | None = 3000,
+        random_state: Any = 0,
+    ):
+        self.model = model
+        self.optimizer = optimizer
+        self.metric = metric
+        self.cv = cv
+        self.size_penalty = size_penalty
+        self.max_features = max_features
+        self.always = always
+        self.never = never
+        self.costs = costs
+        self.population = population
+        self.iterations = iterations
+        self.repeats = repeats
+        self.transfer = transfer
+        self.evaluations = evaluations
+        self.patience = patience
+        self.time_limit = time_limit
+        self.scale = scale
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search for the best columns of `X`. Rows of one group stay on one side of each fold."""
+        self.fit_problem(X, y, groups)
+        return self
+
+    def fit_problem(
+        self, X: Any, y: Any, groups: Any = None, progress: Progress | None = None
+    ) -> Problem:
+        """Fit, and return the `Problem` that was searched, for `cross_check`."""
+        options, plan = self.search_setup()
+        as_it_is = hasattr(X, "columns") or isinstance(X, list)
+        X = validate_data(self, X, dtype=None, ensure_all_finite=False, skip_check_array=as_it_is)
+        problem = Problem(X, y, groups=groups, **options)
+        [self.result_] = search_many([problem], plan, progress=progress)
+        self.n_features_in_ = problem.n_features
+        self.support_ = self.choose(problem, self.result_)
+        self.selected_ = problem.names(self.support_)
+        self.fitness_ = float(problem.remembered_fitness(self.support_[None])[0])
+        self.frequencies_ = pd.Series(self.result_.frequencies, problem.feature_names)
+        self.stability_ = self.result_.stability
+        self.exact_ = self.fitness_ == self.result_.optimum
+        self.notes_ = problem.notes
+        return problem
+
+    def search_setup(self) -> tuple[dict[str, Any], Plan]:
+        """Return the arguments of the `Problem`, and the plan of its search."""
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        options = {name: getattr(self, name) for name in _PROBLEM_SETTINGS}
+        plan = Plan.of(seed=seed, **{name: getattr(self, name) for name in _PLAN_SETTINGS})
+        return {**options, "seed": plan.seed}, plan
+
+    def choose(self, problem: Problem, result: SearchResult) -> np.ndarray:
+        """Pick one subset from the repeats."""
+        return result.best_mask
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
