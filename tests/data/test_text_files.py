@@ -160,6 +160,12 @@ def test_a_stray_word_far_down_a_long_file_is_found(saved):
         load(saved("\n".join(["chol,y", *rows])))
 
 
+def test_a_column_of_words_may_be_blank_for_most_of_a_long_file(saved):
+    rows = ["low,1", "high,0"] * 600 + [",1", ",0"] * 300_000
+    data = load(saved("\n".join(["salt,y", *rows])))
+    assert data.X["salt"].value_counts().to_dict() == {"high": 600, "low": 600}
+
+
 BROKEN = {
     "is empty": lambda t: "",
     "file is empty": lambda t: " \n\n",

@@ -90,7 +90,7 @@ class Cells:
             numbers: Those in which any word is an error.
         """
         frame = self.table.frame
-        frame = frame if len(names) == frame.shape[1] else frame[names]
+        frame = frame if names == frame.columns.tolist() else frame[names]
         untyped = frame.columns[~of_kind(frame, "biufmM")]
         texts = [self._text(frame[name], name in numbers) for name in untyped]
         if texts:
@@ -98,7 +98,7 @@ class Cells:
         columns = {}
         for text in texts:
             given, numeric = frame[text.name], text.name in numbers
-            declared = isinstance(given.dtype, pd.CategoricalDtype) and not numeric
+            declared = given.dtype == "category" and not numeric and not self.table.separator
             column = self._convert(text, declared or text.name in levels, numeric)
             columns[text.name] = _keep_categories(given, column) if declared else column
         frame = self._blank_codes(with_columns(frame, columns))

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, pairwise, repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from heartjax.errors import InputError
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _SNIFFED_LINES, _SNIFFED_CHARACTERS, _SNIFFED_CELLS = 60, 500_000, 100
 _WIDE = 500  # columns, past which parsing in chunks is the slower way
+_FIRST_ROWS = 1_000
 _COMMON_MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]
 _DECIMAL_POINT = re.compile(r"(?<![\d.])(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?![\d.])")
 EMPTY = "The file is empty. Give a table with a header and rows."
@@ -77,9 +79,11 @@ class Records:
             and "." in body
             and not _DECIMAL_POINT.search(body, 0, _SNIFFED_CHARACTERS)
         )
-        frame = self._parse(body, width, start, as_text)
+        encoded = body.encode()
+        del body
+        frame = self._parse(encoded, width, start, as_text)
         if decimal is None and not as_text and _has_comma_numbers(frame):
-            frame = self._parse(body, width, start, as_text=True)
+            frame = self._parse(encoded, width, start, as_text=True)
         frame.columns = pd.Index(names)
         return Table(frame, self.lines[start:stop], separator=self.separator)
 
@@ -103,14 +107,15 @@ class Records:
             text = self.texts[place] + self.separator * (width - len(cells))
             self.texts[place] = text.rsplit(self.separator, max(0, len(cells) - width))[0]
 
-    def _parse(self, body: str, width: int, start: int, as_text: bool) -> pd.DataFrame:
-        def parse(in_chunks: bool) -> pd.DataFrame:
+    def _parse(self, body: bytes, width: int, start: int, as_text: bool) -> pd.DataFrame:
+        def parse(in_chunks: bool, dtype: Any = None, rows: int | None = None) -> pd.DataFrame:
             return pd.read_csv(
-                io.BytesIO(body.encode()),
+                io.BytesIO(body),
+                nrows=rows,
                 sep=self.separator,
                 quotechar=self.quote,
                 header=None,
-                dtype=object if as_text else None,
+                dtype=object if as_text else dtype,
                 na_values=_COMMON_MISSING,
                 keep_default_na=False,
                 skipinitialspace=True,
@@ -122,7 +127,7 @@ class Records:
             if width > _WIDE:
                 return parse(in_chunks=False).copy()  # the copy has one block for each dtype
             with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
-                return parse(in_chunks=True)
+                return parse(in_chunks=True, dtype=_word_columns(parse(False, rows=_FIRST_ROWS)))
         except pd.errors.DtypeWarning:  # the chunks disagree on a column's type
             return parse(in_chunks=False)
         except pd.errors.ParserError as error:
@@ -222,6 +227,14 @@ def _join_quoted(
 
 def _open_quote(place: int) -> InputError:
     return InputError(f"A quote in row {place + 1} is not closed. Close it or remove it.")
+
+
+def _word_columns(first_rows: pd.DataFrame) -> dict[int, str]:
+    """Ask for categories where words repeat, which spares making a string for every cell."""
+    texts = first_rows.loc[:, ~of_kind(first_rows)]
+    return {
+        place: "category" for place, cells in texts.items() if 10 * cells.nunique() < len(cells)
+    }
 
 
 def _has_comma_numbers(frame: pd.DataFrame) -> bool:

@@ -138,7 +138,7 @@ def _one_column(table: Table, setting: str, name: Any) -> str | None:
 
 def _last_with_data(table: Table, taken: Collection[str | None]) -> str:
     for name in reversed(table.frame.columns):
-        cells = (str(cell).strip().casefold() for cell in table.frame[name].dropna())
+        cells = (str(cell).strip().casefold() for cell in table.frame[name].dropna().unique())
         if name not in taken and any(cell not in MISSING for cell in cells):
             return name
     raise InputError("No column is left to be the label. Give a table with data, or drop less.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from heartjax.data.cells import Cells, whole_if_possible
 from heartjax.data.dataset import Dataset
-from heartjax.data.frames import of_kind, spell
+from heartjax.data.frames import of_kind, spell, with_columns
 from heartjax.data.labels import level_key
 from heartjax.data.roles import as_dates
 from heartjax.data.sources import read_source
@@ -63,13 +63,14 @@ def load_like(
     typed = cells.typed(list(found.values()), levels=others, numbers=numbers)
     cells.refuse_infinity(typed)
 
-    absent = pd.Series(np.nan, index=typed.index)
-    columns = {
-        name: _conform(typed[found[name]] if name in found else absent, dtype, table)
-        for name, dtype in dtypes.items()
+    X = typed.set_axis(list(found), axis=1).reindex(columns=list(dtypes))
+    conformed = {
+        name: _conform(X[name], dtype, table)
+        for (name, dtype), held in zip(dtypes.items(), X.dtypes.tolist(), strict=True)
+        if held != dtype or isinstance(dtype, pd.CategoricalDtype)
     }
     y = _labels(typed[found[label]], reference, table).rename(label) if label in found else None
-    return pd.DataFrame(columns), y
+    return with_columns(X, conformed), y
 
 
 def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
