@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from fitness.reference import random_masks, table
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import fbeta_score, make_scorer, max_error
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import heartjax as hj
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+MASKS = random_masks(2, 12)
+
+
+class ContraryNeighbours(KNeighborsClassifier):
+    def predict(self, X):
+        return 1 - super().predict(X)
+
+
+@pytest.mark.parametrize(
+    ("model", "metric"),
+    [
+        (KNeighborsClassifier(weights="distance"), "accuracy"),
+        (KNeighborsClassifier(p=1), "roc_auc"),
+        (KNeighborsClassifier(metric="cosine"), "accuracy"),
+        (ContraryNeighbours(), "accuracy"),
+        (LogisticRegression(class_weight={0: 1, 1: 5}), "neg_log_loss"),
+        (LogisticRegression(fit_intercept=False), "accuracy"),
+        (LogisticRegression(solver="liblinear", intercept_scaling=10), "neg_log_loss"),
+        (LogisticRegression(max_iter=2), "neg_log_loss"),
+        (GaussianNB(priors=[0.9, 0.1]), "f1"),
+        (SVC(), "roc_auc"),
+        (DecisionTreeClassifier(max_features=1), "accuracy"),
+        ("knn", "average_precision"),
+        ("naive_bayes", make_scorer(fbeta_score, beta=2)),
+        (Ridge(positive=True), "r2"),
+        (Ridge(fit_intercept=False), "neg_mean_squared_error"),
+        (KNeighborsRegressor(weights="distance"), "neg_mean_absolute_error"),
+    ],
+    ids=str,
+)
+def test_what_no_kernel_honours_is_fitted_by_scikit_learn_and_says_so(model, metric):
+    X, y = table("values" if isinstance(model, Ridge | KNeighborsRegressor) else "binary")
+    problem = hj.Problem(X, y, model, metric, cv=3)
+    assert not problem.on_kernel
+    assert any("Slow path" in note for note in problem.notes)
+    options = {"scoring": metric, "cv": problem.sample.folds}
+    expected = [
+        cross_val_score(problem.estimator, problem.matrix[:, mask], y, **options).mean()
+        for mask in MASKS
+    ]
+    np.testing.assert_allclose(problem.score(MASKS), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [KNeighborsClassifier(algorithm="brute", n_jobs=2), LogisticRegression(max_iter=5000)],
+    ids=str,
+)
+def test_settings_that_change_no_prediction_stay_on_the_kernel(model):
+    problem = hj.Problem(*table("binary"), model)
+    assert problem.on_kernel
+    assert problem.notes == []
+
+
+def test_each_distinct_subset_is_fitted_once():
+    widths = []
+
+    class Counting(GaussianNB):
+        def fit(self, X, y):
+            widths.append(X.shape[1])
+            return super().fit(X, y)
+
+    problem = hj.Problem(*table("binary"), Counting(), cv=0.3)
+    masks = np.tri(4, 12, -1, dtype=bool)
+    first = problem.fitness(masks[[1, 2, 1, 0, 2]])
+    second = problem.fitness(masks[[2, 3, 1]])
+    assert sorted(widths) == [1, 2, 3]
+    assert (first[0], first[1], first[3]) == (second[2], second[0], np.inf)
+
+
+def test_an_unseeded_model_follows_the_problems_seed():
+    first, second = (
+        hj.Problem(*table("binary"), DecisionTreeClassifier(max_features=1), cv=3) for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.fitness(MASKS), second.fitness(MASKS))
+
+
+@pytest.mark.parametrize(
+    "metric", ["neg_root_mean_squared_error", make_scorer(max_error, greater_is_better=False)]
+)
+def test_regression_fitness_ignores_the_labels_units_on_the_slow_path(metric):
+    X, y = table("values")
+    plain, changed = (hj.Problem(X, each, "ridge", metric, cv=3) for each in (y, 1000 * y))
+    np.testing.assert_allclose(changed.fitness(MASKS), plain.fitness(MASKS), rtol=1e-5)
