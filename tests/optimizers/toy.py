@@ -1,0 +1,64 @@
+"""Runs an optimizer through the engine's generations, to recover a planted mask."""
+
+import dataclasses
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from optimizers.scripted import quickly_compiled
+
+import heartjax as hj
+from heartjax.engine.generation import Settings, Shape, advance, begin, over_repeats
+from heartjax.optimizers.draws import repeat_keys
+from heartjax.optimizers.transfer import TRANSFERS
+
+REPEATS = 8
+
+
+class History(NamedTuple):
+    first: Any  # the runs before the first generation
+    last: Any
+    curves: Any  # (steps, repeats)
+    masks: Any  # (steps, repeats, candidates, features)
+
+
+def errors(masks, planted):
+    return (masks != planted).sum(-1)
+
+
+def recover(name, transfer, planted, population, steps, seed=0):
+    family = tuple(each for each in TRANSFERS if each[0] == transfer[0])
+    program = _program(name, family, population, steps)
+    history = program(family.index(transfer), planted, repeat_keys(seed, REPEATS))
+    return jax.tree.map(np.asarray, history)
+
+
+@functools.cache
+def _program(name, family, population, steps):
+    """The curves of one family share a program, since compiling takes most of the time."""
+
+    def run(member, planted, keys):
+        transfer = TRANSFERS[family[0]]
+        if len(family) > 1:
+            curves = [TRANSFERS[each].curve for each in family]
+            transfer = dataclasses.replace(transfer, curve=lambda z: lax.switch(member, curves, z))
+        shape = Shape(transfer, population, len(planted), limited=False)
+        settings = Settings(hj.optimizer(name), *np.int32([steps, steps + 1, len(planted)]))
+
+        def score(masks, _):
+            return errors(masks, planted[None, None]).astype(jnp.float32)
+
+        def generation(before, _):
+            after, batches = advance(shape, settings, before, score, over_repeats)
+            masks = jnp.concatenate([batch.masks for batch in batches], axis=1)
+            assert jax.tree.map(jax.typeof, after) == jax.tree.map(jax.typeof, before)
+            return after, (after.state.best.fitness, masks)
+
+        first, _ = begin(shape, settings, keys, score, over_repeats)
+        last, records = lax.scan(generation, first, length=steps)
+        return History(first, last, *records)
+
+    return quickly_compiled(run)
