@@ -1,0 +1,45 @@
+"""Small problems of one shape, so that the tests share compiled programs."""
+
+import numpy as np
+import pandas as pd
+
+import heartjax as hj
+
+WIDTH = 8
+SMALL = {"population": 6, "iterations": 12, "repeats": 5}
+
+
+def table(seed=0, width=WIDTH):
+    """Sixty rows with no ties, where `f0`, `f1` and `f2` carry the label."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(60) % 2
+    X = rng.normal(size=(60, width))
+    X[:, :3] += y[:, None]
+    return pd.DataFrame(X, columns=[f"f{at}" for at in range(width)]), y
+
+
+def small_problem(seed=0, width=WIDTH, **options):
+    return hj.Problem(*table(seed, width), **{"model": "naive_bayes", "cv": 3, **options})
+
+
+def small_search(problem, optimizer="hho", **options):
+    return hj.search(problem, optimizer, **SMALL | options)
+
+
+def watched(problem):
+    """Return a list that gains each batch which a direct search submits to `problem`."""
+    batches, score = [], problem.remembered_fitness
+
+    def note(masks):
+        batches.append(masks.copy())
+        return score(masks)
+
+    problem.remembered_fitness = note
+    return batches
+
+
+def assert_same_search(first, second):
+    for name in ("masks", "fitness", "curves", "evaluations", "spent"):
+        np.testing.assert_array_equal(getattr(first, name), getattr(second, name), err_msg=name)
+    np.testing.assert_array_equal(first.front.masks, second.front.masks)
+    np.testing.assert_array_equal(first.front.fitness, second.front.fitness)
