@@ -94,6 +94,22 @@ def test_kernels_are_right_with_outliers_and_mixed_units(model, scale):
     assert_matches_reference(hj.Problem(X, y, model, cv=3, scale=scale), random_masks(16, 12), 6)
 
 
+@pytest.mark.parametrize(("model", "kind"), [("logistic", "binary"), ("ridge", "values")])
+def test_linear_models_survive_a_missing_value_code_in_an_unscaled_column(model, kind):
+    X, y = table(kind)
+    X[5, 3] = 999_999
+    problem = hj.Problem(X, y, model, cv=3, scale=None)
+    assert_matches_reference(problem, np.tri(12, dtype=bool)[[3, 11]])
+
+
+@pytest.mark.parametrize(("model", "kind"), [("logistic", "binary"), ("ridge", "values")])
+def test_linear_models_survive_a_large_unscaled_column_given_twice(model, kind):
+    X, y = table(kind)
+    X[:, 0] = X[:, 3] = 10_000 * X[:, 0]
+    problem = hj.Problem(X, y, model, cv=3, scale=None)
+    assert_matches_reference(problem, np.tri(12, dtype=bool)[[3, 11]])
+
+
 @pytest.mark.parametrize("model", CLASSIFIERS + REGRESSORS)
 def test_constant_columns_change_no_prediction(model):
     X, y = table("values" if model in REGRESSORS else "binary")

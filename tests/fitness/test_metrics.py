@@ -86,6 +86,12 @@ def test_auc_is_right_on_thousands_of_test_rows(model):
     assert_scores_as_scikit_learn(*table("binary", 2300), model, "roc_auc", [fold])
 
 
+def test_auc_on_test_rows_of_one_class_is_not_a_number():
+    X, y = table("binary")
+    fold = (np.arange(60), 60 + np.flatnonzero(y[60:]))
+    assert np.isnan(hj.Problem(X, y, "naive_bayes", "roc_auc", [fold]).score(MASKS)).all()
+
+
 @pytest.mark.parametrize(("kind", "model"), [("binary", "knn"), ("multiclass", "logistic")])
 def test_auto_is_accuracy_on_balanced_labels(kind, model):
     assert hj.Problem(*table(kind), model).metric == "accuracy"

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from fitness.reference import table
+from sklearn.neighbors import KNeighborsClassifier
+
+import heartjax as hj
+from heartjax.evaluation.statistics import corrected_mean
+
+QUICK = {"cv": 3, "population": 16, "iterations": 12, "repeats": 2}
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Two of thirty columns decide the label."""
+    X, _ = table("binary", rows=120, columns=30)
+    return X, np.where(X[:, 0] + X[:, 1] > np.median(X[:, 0] + X[:, 1]), "ill", "well")
+
+
+@pytest.fixture(scope="module")
+def assessment(planted):
+    return hj.assess(hj.FeatureSelector(max_features=2, **QUICK), *planted, folds=4, repeats=2)
+
+
+def test_selection_helps_where_most_columns_are_noise(assessment):
+    assert assessment.verdict == "helped"
+    assert assessment.estimate > assessment.all_features_estimate + 0.1
+    assert assessment.frequencies[["x0", "x1"]].tolist() == [1, 1]
+    assert "Selection helped" in repr(assessment)
+
+
+def test_the_interval_allows_for_rows_shared_between_folds(assessment):
+    expected = corrected_mean(assessment.scores, 1 / 3)
+    assert assessment.scores.shape == (8,)
+    assert assessment.interval == pytest.approx((expected.low, min(expected.high, 1)))
+    gain = assessment.estimate - assessment.all_features_estimate
+    assert assessment.difference.mean == pytest.approx(gain)
+
+
+def test_each_row_gets_one_untouched_prediction(assessment):
+    untouched = assessment.untouched
+    assert untouched.classes.tolist() == ["ill", "well"]
+    assert np.bincount(untouched.truth).tolist() == [60, 60]
+    hits = untouched.predicted == untouched.truth
+    assert hits.mean() == pytest.approx(assessment.scores[:4].mean())
+
+
+def test_the_five_classifiers_are_scored_on_the_same_selection(assessment):
+    assert assessment.classifiers.shape == (5, 6)
+    assert assessment.classifiers.loc["KNN", "accuracy"] == pytest.approx(assessment.estimate)
+
+
+def test_a_seed_repeats_and_the_selector_stays_unfitted(planted):
+    selector = hj.FeatureSelector(max_features=2, **QUICK)
+    first, second = (
+        hj.assess(selector, *planted, folds=4, repeats=1, classifiers=False) for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.scores, second.scores)
+    np.testing.assert_array_equal(first.masks, second.masks)
+    assert not hasattr(selector, "support_")
+
+
+def test_pure_noise_is_estimated_at_chance_however_good_the_search_looks():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 500)), rng.permutation(100) % 2
+    found = hj.assess(hj.FeatureSelector(**QUICK), X, y, repeats=2, classifiers=False)
+    low, high = found.interval
+    assert low < 0.5 < high
+    assert found.estimate == pytest.approx(0.5, abs=0.1)
+    assert found.optimism > 0.1
+    assert found.verdict == "made no detectable difference"
+
+
+def test_a_label_shared_within_groups_is_not_learned_from_them():
+    rng = np.random.default_rng(0)
+    groups = np.arange(120) // 3
+    X = rng.normal(size=(40, 12))[groups] + 0.01 * rng.normal(size=(120, 12))
+    selector, options = hj.FeatureSelector(**QUICK), {"folds": 4, "repeats": 1}
+    leaky, honest = (
+        hj.assess(selector, X, groups % 2, each, classifiers=False, **options)
+        for each in (None, groups)
+    )
+    assert honest.estimate < 0.7 < leaky.estimate
+
+
+def test_regression_is_assessed_by_r2():
+    selector = hj.FeatureSelector("ridge", **QUICK)
+    found = hj.assess(selector, *table("values", rows=120), folds=4, repeats=1)
+    assert (found.metric, found.classifiers) == ("r2", None)
+    assert 0.65 < found.estimate < 0.9  # the noise leaves 0.82 to explain
+
+
+def test_repeated_patients_do_not_inflate_the_estimate(public_data):
+    data = hj.load(public_data / "wild" / "kaggle_heart_1025.csv")
+    selector = hj.FeatureSelector(optimizer="random", **{**QUICK, "cv": 0.3, "iterations": 3})
+    found = hj.assess(selector, data.X, data.y, repeats=1, classifiers=False)
+    assert 0.74 < found.estimate < 0.86
+    assert 0.74 < found.all_features_estimate < 0.86
+
+
+@pytest.mark.parametrize(
+    ("selector", "options", "message"),
+    [
+        (KNeighborsClassifier(), {}, "needs a FeatureSelector"),
+        (hj.FeatureSelector(cv=[([0, 1], [2])]), {}, "splitter"),
+        (hj.FeatureSelector(), {"folds": 1}, "folds"),
+    ],
+)
+def test_bad_settings_are_refused(planted, selector, options, message):
+    with pytest.raises(ValueError, match=message):
+        hj.assess(selector, *planted, **options)
