@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -86,17 +87,25 @@ def paper_features(data: Dataset) -> Dataset:
     That is its complete rows, with `restecg` as its UCI code. On Cleveland,
     `Preparation(one_hot=["cp", "slope", "thal"])` then gives 297 rows and 20 features.
     """
+    return complete_rows(uci_codes(data, ["restecg"]))
+
+
+def uci_codes(data: Dataset, columns: Iterable[str] = tuple(_HEART_WORDS)) -> Dataset:
+    """Replace the words in a UCI heart disease table with UCI's numbers."""
+    codes = {name: {word: code for code, word in _HEART_WORDS[name].items()} for name in columns}
+    coded = {name: data.X[name].map(codes[name]).astype("float64") for name in codes}
+    return replace(data, X=data.X.assign(**coded))
+
+
+def complete_rows(data: Dataset) -> Dataset:
+    """Keep the rows with no missing cell."""
     complete = data.X.notna().all(axis=1).to_numpy()
-    X = data.X[complete].reset_index(drop=True)
-    codes = {word: code for code, word in _HEART_WORDS["restecg"].items()}
-    X["restecg"] = X["restecg"].map(codes).astype("float64")
-    note = f"Kept the {len(X)} complete rows, with restecg as its UCI code."
     return replace(
         data,
-        X=X,
+        X=data.X[complete].reset_index(drop=True),
         y=data.y[complete].reset_index(drop=True),
         groups=None if data.groups is None else data.groups[complete],
-        notes=(*data.notes, note),
+        notes=(*data.notes, f"Kept the {complete.sum()} complete rows."),
     )
 
 

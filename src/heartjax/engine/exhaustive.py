@@ -10,7 +10,7 @@ import numpy as np
 
 from heartjax.engine.front import Front, FrontBuilder, selected_names
 from heartjax.errors import InputError
-from heartjax.fitness.problem import Problem
+from heartjax.fitness.problem import Problem, as_problem
 from heartjax.fitness.table import (
     MOST_TABLE_BITS,
     Progress,
@@ -62,13 +62,13 @@ def exhaustive(problem: Problem, *, progress: Progress | None = None) -> Optimum
     Raises:
         InputError: If there are more than 2**26 subsets, or they would take many hours.
     """
-    constraints = problem.constraints
+    constraints = as_problem(problem).constraints
     count, width = constraints.count(above=MOST_SUBSETS), len(constraints.free)
     seconds = exhaustive_seconds(problem)
     if seconds > _MOST_SECONDS:
         size = f"{count:,}" if count <= MOST_SUBSETS else f"more than {MOST_SUBSETS:,}"
         if not constraints.limited:
-            size = f"2^{width} = {count + 1:,}" if width <= 64 else f"2^{width}"
+            size = f"2^{width} = {2**width:,}" if width <= 64 else f"2^{width}"
         hours = f", about {seconds / 3600:.0f} hours' work" if math.isfinite(seconds) else ""
         raise InputError(
             f"{width:,} features give {size} subsets{hours}: too many to enumerate. "

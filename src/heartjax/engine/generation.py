@@ -87,7 +87,8 @@ def _first_candidates(shape: Shape, settings: Settings, key: jax.Array) -> tuple
     proposals = settings.optimizer.start(shape.transfer.space, size, draws)
     positions, masks = _encode(shape, settings, proposals, None, draws)
     # A repeat must have a subset to return, even if it never draws another.
-    return positions, masks.at[0, 0].set(masks[0, 0] | ~masks.any())
+    forced = jnp.zeros_like(masks).at[0, 0].set(~masks.any())
+    return jnp.where(forced, shape.transfer.space.high, positions), masks | forced
 
 
 def _first_run(shape: Shape, settings: Settings, key: jax.Array, population: Population) -> Run:

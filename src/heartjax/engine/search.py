@@ -17,7 +17,7 @@ from heartjax.engine.generation import Settings, Shape
 from heartjax.engine.plan import Plan
 from heartjax.engine.result import SearchResult
 from heartjax.errors import InputError
-from heartjax.fitness.problem import Problem
+from heartjax.fitness.problem import Problem, as_problem
 from heartjax.fitness.table import MOST_TABLE_BITS, Progress, subset_table, table_seconds
 from heartjax.optimizers.distribution import DistributionSearch
 from heartjax.optimizers.draws import repeat_keys
@@ -85,9 +85,7 @@ def search_many(
     deadline = time.monotonic() + (math.inf if plan.time_limit is None else plan.time_limit)
     batches = defaultdict(list)
     for problem in problems:
-        if not isinstance(problem, Problem):
-            raise InputError(f"Expected a heartjax.Problem, not {type(problem).__name__}.")
-        constraints = problem.constraints
+        constraints = as_problem(problem).constraints
         on_table = uses_table(problem, [plan], table)
         solved = not len(constraints.free) or _enumerates(problem, plan)
         batches[solved, on_table, len(constraints.free), constraints.most_free].append(problem)

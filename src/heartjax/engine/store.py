@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ class Store:
                 names = facts.pop("feature_names")
                 front = Front(saved["front_masks"], saved["front_fitness"], names)
                 return SearchResult(**facts, **{n: saved.get(n) for n in _ARRAYS}, front=front)
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{self._path(key)} is damaged. Delete it, and that search will run again."
             ) from error
@@ -75,4 +76,5 @@ class Store:
 
 def _difference(earlier: dict[str, Any], current: list[dict[str, Any]]) -> str:
     differences = ([name for name in each if each[name] != earlier.get(name)] for each in current)
-    return ", ".join(min(differences, key=len)).replace("problem", "its data or model")
+    fewest = min(differences, key=len)
+    return ", ".join(fewest).replace("problem", "its data or model")

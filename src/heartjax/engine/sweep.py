@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from heartjax import devices
+from heartjax.data.frames import unique_names
+from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.plan import Plan
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many, uses_table
 from heartjax.engine.store import Store
-from heartjax.errors import InputError
+from heartjax.errors import InputError, unknown
 from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.problem import Problem
+from heartjax.fitness.problem import Problem, as_problem
 from heartjax.fitness.table import Progress
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
@@ -36,6 +38,15 @@ class Sweep:
     def summary(self) -> pd.DataFrame:
         """Return a row per dataset, optimizer and population."""
         return pd.DataFrame([_summary_row(result) for result in self.results])
+
+    def only(self, **wanted: Any) -> "Sweep":
+        """Keep the results with a given `dataset`, `optimizer` or `population`."""
+        results = self.results
+        for name, value in wanted.items():
+            if not (kept := [each for each in results if getattr(each, name) == value]):
+                raise unknown(name, value, dict.fromkeys(getattr(each, name) for each in results))
+            results = kept
+        return Sweep(results)
 
     def __repr__(self) -> str:
         return self.summary().to_string(index=False, float_format="{:.4f}".format)
@@ -97,6 +108,8 @@ def sweep(
                 progress(shares.mean())
 
         result = store.load(keys[place]) if store else None
+        if result and cells[place].on_table and result.optimum is None:
+            result = replace(result, optimum=exhaustive(_problem(cells[place].source)).fitness)
         if result is None:
             result = _run(cells[place], report)
             if store:
@@ -154,13 +167,11 @@ def _named_problems(problems: Any) -> dict[str, Problem | Holdout]:
         return dict(zip(map(str, problems), sources, strict=True))
     counts = Counter(names)
     names = [name if counts[name] == 1 else f"{name} {at + 1}" for at, name in enumerate(names)]
-    return dict(zip(names, sources, strict=True))
+    return dict(zip(unique_names(names), sources, strict=True))
 
 
 def _problem(source: Any) -> Problem:
-    if not isinstance(source, Problem | Holdout):
-        raise InputError(f"Expected a heartjax.Problem or Holdout, not {type(source).__name__}.")
-    return source.problem if isinstance(source, Holdout) else source
+    return source.problem if isinstance(source, Holdout) else as_problem(source)
 
 
 def _listed(setting: str, values: Any) -> Sequence[Any]:

@@ -2,7 +2,7 @@
 
 import html
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -109,6 +109,17 @@ class Assessment:
             f"The search's own score was {self.search_scores.mean():.3f}, which is "
             f"{abs(self.optimism):.3f} {'too optimistic' if self.optimism >= 0 else 'lower'}.",
         ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the findings as plain values."""
+        names = ("estimate", "interval", "all_features_estimate", "all_features_interval")
+        names += ("verdict", "optimism", "stability", "scores", "all_features_scores")  # type: ignore
+        table = self.classifiers
+        return {name: getattr(self, name) for name in names} | {
+            "difference": self.difference._asdict(),
+            "frequencies": self.frequencies.to_dict(),
+            "classifiers": None if table is None else table.to_dict("index"),
+        }
 
     def __repr__(self) -> str:
         return "\n".join([*self.sentences(), *self.notes])

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from heartjax.fitness.batch_metrics import Predictions
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.host_scorer import fit_folds
-from heartjax.fitness.problem import Problem
+from heartjax.fitness.problem import Problem, as_problem
 
 DISTANCE_TIE = 1e-5  # of squared distances on unit-scaled columns
 SCORE_TIE = 1e-3
@@ -69,6 +69,10 @@ class CrossCheck:
     def to_dict(self) -> dict[str, Any]:
         return {"ok": self.ok, **asdict(self)}
 
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> "CrossCheck":
+        return cls(**{name: count for name, count in record.items() if name != "ok"})
+
     def require(self) -> None:
         """Raise `CrossCheckError` unless the check passed."""
         if not self.ok:
@@ -81,7 +85,7 @@ def cross_check(problem: Problem, masks: Any) -> CrossCheck:
     The two must agree on each row whose prediction no tie can change. Squared distances within
     1e-5 count as tied (relative to their size, above 1), as do scores within 1e-3 of a boundary.
     """
-    subsets = np.unique(problem.as_masks(masks), axis=0)
+    subsets = np.unique(as_problem(problem).as_masks(masks), axis=0)
     subsets, scorer = subsets[subsets.any(axis=1)], problem.scorer
     total = CrossCheck()
     if not isinstance(scorer, DeviceScorer):

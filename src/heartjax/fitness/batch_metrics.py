@@ -5,6 +5,7 @@ built on counts add whole numbers only, so they do not depend on the shape of th
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -96,7 +97,8 @@ def f1(counts: Counts) -> jax.Array:
     return 2 * counts.hits / jnp.maximum(counts.predicted + counts.actual, 1)
 
 
-class PerClass(NamedTuple):
+@dataclass(frozen=True)
+class PerClass:
     """A ratio for the second class, or its mean over the classes that occur or are predicted."""
 
     ratio: Callable[[Counts], jax.Array]

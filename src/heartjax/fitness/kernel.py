@@ -30,12 +30,12 @@ class Sample(NamedTuple):
 class Subsets(NamedTuple):
     """A tile of subsets: masks over all columns, or short lists of columns."""
 
-    active: jax.Array  # bool (subsets, width)
-    index: jax.Array | None = None  # int (subsets, width); None where width spans all columns
+    active: Any  # bool (subsets, width)
+    columns: Any = None  # int (subsets, width); None where width spans all columns
 
     def pick(self, per_column: jax.Array) -> jax.Array:
         """Line up `(columns, ...)` with the subsets, as `(subsets or 1, width, ...)`."""
-        return per_column[None] if self.index is None else take_rows(per_column, self.index)
+        return per_column[None] if self.columns is None else take_rows(per_column, self.columns)
 
 
 class Model(Protocol):
@@ -98,12 +98,12 @@ def stack_tests(folds: list[Fold]) -> tuple[np.ndarray, np.ndarray]:
     return tests, np.flatnonzero(real)
 
 
-def take_rows(array: jax.Array, index: jax.Array) -> jax.Array:
+def take_rows(array: jax.Array, index: Any) -> jax.Array:
     """`array[index]` without bounds checks, which would stop vectorization."""
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def product(formula: str, *operands: jax.Array) -> jax.Array:
+def product(formula: str, *operands: Any) -> jax.Array:
     """`einsum` in full float32: recent GPUs default to TF32."""
     return jnp.einsum(formula, *operands, precision="highest")
 

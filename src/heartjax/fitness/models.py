@@ -134,7 +134,8 @@ def _classes(labels: np.ndarray) -> np.ndarray:
     if (fractional and len(classes) > 2) or (crowded and labels.dtype.kind in "iuf"):
         raise InputError(
             f"The label is continuous ({len(classes):,} values), but the model is a classifier. "
-            "Use model=ridge or model=knn_regressor, choose another target, or give classes as text."
+            "Use model=ridge or model=knn_regressor, choose another target, or give classes as "
+            "text."
         )
     if len(classes) > MOST_CLASSES:
         raise InputError(

@@ -49,7 +49,7 @@ def _log_likelihoods(fold: FoldStatistics, subsets: Subsets) -> jax.Array:
     used = (active & (batch_last(fold.smoothing) > 0))[None]
 
     def weighted_squares(weights: jax.Array) -> jax.Array:
-        if subsets.index is None:
+        if subsets.columns is None:
             return product("dct,cdm->ctm", fold.squares, weights)
         return product("mdct,cdm->ctm", subsets.pick(fold.squares), weights)
 

@@ -211,6 +211,14 @@ class Problem:
         return HostScorer(self.estimator, metric, self.sample)
 
 
+def as_problem(problem: Any) -> Problem:
+    """Return `problem`, or raise if it is something else."""
+    if not isinstance(problem, Problem):
+        hint = "Pass its .problem." if hasattr(problem, "problem") else "Build one from X and y."
+        raise InputError(f"Expected a heartjax.Problem, not {type(problem).__name__}. {hint}")
+    return problem
+
+
 def _check_folds(folds: list[Fold], targets: np.ndarray, n_classes: int) -> None:
     if n_classes and any(np.ptp(targets[train]) == 0 for train, _ in folds):
         raise InputError(

@@ -72,7 +72,7 @@ def setting(default: float, low: float = -math.inf, high: float = math.inf) -> A
     return dataclasses.field(default=default, metadata={"low": low, "high": high})
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(setting,))
+@dataclass_transform(frozen_default=True)
 class Optimizer:
     """Subclass this, declare numeric settings as fields, and write `propose`.
 

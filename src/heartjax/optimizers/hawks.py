@@ -50,7 +50,7 @@ class HarrisHawks(Optimizer):
         dives = ~explores & (r < 0.5)
         y = jnp.where(explores, perch, jnp.where(dives, dive, besiege))
         z = y + self.levy_scale * draws.uniform(x.shape) * draws.levy(x.shape, self.beta)
-        # A hawk that does not dive submits `y` twice, which costs no second fit.
+        # A hawk that does not dive submits `y` twice: under the threshold, that is one fit.
         return jnp.concatenate([y, jnp.where(dives, z, y)]), dives[:, 0]
 
     def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:

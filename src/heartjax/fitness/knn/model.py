@@ -49,7 +49,7 @@ class KNN:
     def predict(self, data: Data, subsets: Subsets) -> jax.Array:
         """Return the votes for each class, or the neighbours' mean value."""
         padding = len(data.weights) - subsets.active.shape[1]
-        if subsets.index is not None:
+        if subsets.columns is not None:
             distances = functools.partial(_listed_distances, data, subsets)
         else:
             masks = jnp.pad(subsets.active, ((0, 0), (0, padding)))
@@ -190,8 +190,8 @@ def _listed_distances(data: Data, subsets: Subsets, panel: Panel) -> BlockDistan
     columns, block_rows = data.codes.shape[1:]
 
     def distances(block: jax.Array) -> jax.Array:
-        codes = take_rows(data.codes.reshape(-1, block_rows), subsets.index + block * columns)
-        total = 0.0
+        codes = take_rows(data.codes.reshape(-1, block_rows), subsets.columns + block * columns)
+        total: Any = 0.0
         for place in range(weights.shape[1]):
             gaps = codes[:, place, :, None] - queries[:, place, None]
             total += gaps * gaps * weights[:, place, None, None]

@@ -9,6 +9,7 @@ depend on the number of rows.
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -76,8 +77,9 @@ class Stream:
     def _merge_page(self, keys: jax.Array, page: jax.Array, block_keys: BlockKeys) -> jax.Array:
         unrolled = self.k <= MOST_UNROLLED
         merge: Callable = _merge_unrolled if unrolled else _merge_looped
-        tags = np.arange(self.blocks * self.block, dtype=np.uint32) + np.uint32(self.k)
+        tags: Any = np.arange(self.k, self.k + self.blocks * self.block, dtype=np.uint32)
         numbers = page * self.blocks + jnp.arange(self.blocks, dtype=jnp.int32)
+        merged: Any
         merged, _ = lax.scan(
             lambda best, block: (merge(best, block_keys(*block)), None),
             tuple(keys) if unrolled else keys,

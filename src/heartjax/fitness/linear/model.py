@@ -41,7 +41,7 @@ class Linear:
     def predict(self, data: Data, subsets: Subsets) -> jax.Array:
         """Return decision scores, or predicted values. Each fold starts from the one before."""
         subsets = _with_intercept(subsets)
-        has_hessians = data.rows.outer is not None or subsets.index is not None
+        has_hessians = data.rows.outer is not None or subsets.columns is not None
         newton = has_hessians and self.loss != "softmax"
 
         def fit(start: jax.Array, fold: tuple[FoldWeights, jax.Array]) -> tuple[jax.Array, Any]:
@@ -71,7 +71,7 @@ def build_logistic(estimator: Any, sample: Sample) -> Kernel | None:
 def build_ridge(estimator: Any, sample: Sample) -> Kernel | None:
     """Return the kernel for one positive `alpha`; None for other settings."""
     plain = not departures(estimator, free=("alpha", *_SOLVER_SETTINGS))
-    if not (plain and _converges(estimator) and np.isscalar(estimator.alpha)):
+    if not (plain and _converges(estimator) and np.ndim(estimator.alpha) == 0):
         return None
     return _build("squared", sample, estimator.alpha, False) if estimator.alpha >= 1e-4 else None
 
@@ -138,5 +138,5 @@ def _outer_products(rows: np.ndarray) -> np.ndarray | None:
 
 def _with_intercept(subsets: Subsets) -> Subsets:
     before = ((0, 0), (1, 0))
-    index = None if subsets.index is None else jnp.pad(subsets.index + 1, before)
+    index = None if subsets.columns is None else jnp.pad(subsets.columns + 1, before)
     return Subsets(jnp.pad(subsets.active, before, constant_values=True), index)

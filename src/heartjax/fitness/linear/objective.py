@@ -36,7 +36,7 @@ class Objective(NamedTuple):
 
     def scores(self, coefficients: jax.Array, columns: jax.Array) -> jax.Array:
         """Apply coefficients to `(columns, rows)`, giving `(subsets, outputs, rows)`."""
-        if self.subsets.index is None:
+        if self.subsets.columns is None:
             return product("moc,cr->mor", coefficients, columns)
         return product("moc,mcr->mor", coefficients, self.subsets.pick(columns))
 
@@ -46,7 +46,7 @@ class Objective(NamedTuple):
         """Return the value, the gradient and the rows' curvatures."""
         weights = self.fold.rows[None, None]
         losses, residuals, curvatures = self._row_terms(scores)
-        if self.subsets.index is None:
+        if self.subsets.columns is None:
             gradient = product("mor,cr->moc", residuals * weights, self.rows.columns)
         else:
             listed = self.subsets.pick(self.rows.columns)
@@ -61,7 +61,7 @@ class Objective(NamedTuple):
     def hessians(self, curvatures: jax.Array) -> jax.Array:
         """Return `(width, width, subsets)` for one output; unused columns get the identity."""
         width = self.subsets.active.shape[1]
-        if self.subsets.index is None:
+        if self.subsets.columns is None:
             places = np.zeros((width, width), np.int32)
             places[np.triu_indices(width)] = np.arange(self.rows.outer.shape[1])
             sums = product("rp,mr->pm", self.rows.outer, curvatures)

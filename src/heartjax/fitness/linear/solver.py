@@ -19,7 +19,7 @@ _LBFGS = optax.scale_by_lbfgs(memory_size=6)
 
 
 class _Progress(NamedTuple):
-    count: jax.Array
+    steps: jax.Array
     coefficients: jax.Array
     scores: jax.Array
     step: jax.Array  # from the last point that lowered the objective
@@ -51,7 +51,7 @@ def minimise(objective: Objective, start: jax.Array, newton: bool) -> jax.Array:
         small = jnp.abs(scores - now.scores).max((1, 2)) < tolerance
         calm = jnp.where(small & (fell | (not newton)) | ~moving, now.calm + 1, 0)
         lowest = jnp.where(fell, value, now.lowest)
-        return _Progress(now.count + 1, coefficients, scores, step, lowest, calm, history)
+        return _Progress(now.steps + 1, coefficients, scores, step, lowest, calm, history)
 
     first = _Progress(
         jnp.int32(0),
@@ -63,7 +63,7 @@ def minimise(objective: Objective, start: jax.Array, newton: bool) -> jax.Array:
         () if newton else jax.vmap(_LBFGS.init, out_axes=_history_axes(start))(start),
     )
     last = lax.while_loop(
-        lambda now: (now.count < _MOST_STEPS) & (now.calm < calm_needed).any(), advance, first
+        lambda now: (now.steps < _MOST_STEPS) & (now.calm < calm_needed).any(), advance, first
     )
     return last.coefficients
 

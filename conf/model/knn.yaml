@@ -1,0 +1,2 @@
+name: knn
+n_neighbors: 3

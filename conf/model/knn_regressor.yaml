@@ -1,0 +1,2 @@
+name: knn_regressor
+n_neighbors: 3

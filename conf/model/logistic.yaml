@@ -1,0 +1,2 @@
+name: logistic
+C: 1.0

@@ -1,0 +1,2 @@
+name: ridge
+alpha: 1.0

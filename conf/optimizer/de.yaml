@@ -1,0 +1,3 @@
+de:
+  weight: 0.5
+  crossover: 0.9

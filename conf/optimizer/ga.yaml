@@ -1,0 +1,3 @@
+ga:
+  crossover: 0.8
+  mutation: 0.01

@@ -1,0 +1,3 @@
+woa:
+  b: 1.0
+  l_stretch: 1.0

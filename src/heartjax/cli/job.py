@@ -1,0 +1,103 @@
+"""One job: skip it if it is finished, or run its task and save what it found."""
+
+import importlib.metadata
+import platform
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import platformdirs
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from heartjax import devices
+from heartjax.cli import settings as configured
+from heartjax.cli.failures import explain
+from heartjax.cli.tasks import TASKS
+from heartjax.errors import InputError, look_up
+from heartjax.evaluation.cross_check import CrossCheck
+from heartjax.files import plain, read_json, write_json
+from heartjax.report import terminal
+from heartjax.report.export import save_table
+
+RESULT = "result.json"
+_LIBRARIES = ("heartjax", "jax", "jaxlib", "numpy", "pandas", "scikit-learn", "optax")
+
+
+def run_job(config: DictConfig, alone: bool = True) -> None:
+    """Run a job in Hydra's output folder. `result.json` is written last, and marks it finished."""
+    started, folder = time.monotonic(), Path(HydraConfig.get().runtime.output_dir)
+    settings = configured.resolved(config)
+    task = look_up("task", settings["task"], TASKS)(settings, folder)
+    identity = plain({"settings": settings, "data_hash": task.data_hash})
+    if (folder / RESULT).exists():
+        _require_same(folder, earlier := read_json(folder / RESULT), identity)
+        terminal.say(f"Finished earlier. The results are in {folder}")
+        CrossCheck.from_dict(earlier["cross_check"]).require()
+        return
+
+    _cache_compiled_programs()
+    if alone:
+        terminal.say(*task.introduction())
+    with terminal.progress_bar(settings["task"]) as progress:
+        outcome = task.run(progress)
+    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+    seconds, device = time.monotonic() - started, devices.device_name()
+    footer = [str(outcome.check), f"Ran on {device}, in {seconds:.1f} s."]
+    page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
+
+    for name, table in outcome.tables.items():
+        save_table(table, folder / name)
+    # A multirun draws its figures once, for all jobs.
+    (page if alone or not task.joins_summary else page.without_charts()).save(
+        folder / "report.html"
+    )
+    page.export(folder / "export", settings["export"])
+    facts = {"device": device, "versions": {"python": platform.python_version(), **versions}}
+    write_json(
+        folder / RESULT,
+        {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts},
+    )
+    if alone:
+        terminal.show(page)
+        terminal.say(f"Report: {folder / 'report.html'}")
+    else:
+        terminal.say(f"  {page.answer[0]}")
+    outcome.check.require()
+
+
+def run_job_of_many(config: DictConfig) -> str | None:
+    """Run a job of a multirun, and return its error, so that the other jobs go on."""
+    hydra = HydraConfig.get()
+    label = f"Job {hydra.job.num} ({hydra.job.override_dirname})"
+    terminal.say(label)
+    try:
+        run_job(config, alone=False)
+    except Exception as error:
+        print(f"  Failed: {explain(error)}", file=sys.stderr)
+        return f"{label} failed: {explain(error)}"
+    return None
+
+
+def _require_same(folder: Path, earlier: dict[str, Any], identity: dict[str, Any]) -> None:
+    before, now = earlier.get("settings", {}), identity["settings"]
+    changed = [name for name in now if before.get(name) != now[name]]
+    if changed or earlier.get("data_hash") != identity["data_hash"]:
+        cause = f"other settings ({', '.join(changed)})" if changed else "other data"
+        raise InputError(f"{folder} holds results from {cause}. Choose another output folder.")
+
+
+def _cache_compiled_programs() -> None:
+    """The cache holds executable code, so its folder is this user's alone."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        folder = platformdirs.user_cache_path("heartjax") / "compiled"
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.chmod(0o700)
+        except OSError:
+            return  # a read-only home only costs compilation
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -1,0 +1,95 @@
+"""One summary and one report for all jobs in a multirun's folder."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from heartjax.cli.job import RESULT
+from heartjax.engine.sweep import Sweep, load_sweep
+from heartjax.files import read_json
+from heartjax.report import sections, terminal
+from heartjax.report.export import save_table
+from heartjax.report.page import Page, Section, Table
+
+_OF_THE_OPTIMIZER = ("optimizer", "iterations", "repeats", "evaluations", "patience", "time_limit")
+_IN_THE_NAME = ("data.name", "population", "transfer", "export")
+_OUTCOMES = ("fitness", "test_score", "estimate", "all_features_estimate")
+
+
+def summarise(folder: Path, errors: list[str | None]) -> int:
+    """Write `summary.csv` and `report.html`, and return the exit status."""
+    paths = sorted(folder.rglob(f"*/{RESULT}"), key=lambda path: (len(str(path)), path))
+    jobs = {path.parent: read_json(path) for path in paths}
+    failures = [error for error in errors if error]
+    if jobs:
+        varied = _varied([job["settings"] for job in jobs.values()])
+        summary, page = _report(folder, jobs, varied)
+        done = f"{len(errors) - len(failures)} of {len(errors)} jobs finished."
+        devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
+        page = replace(page, answer=[done, *failures], footer=[f"Ran on {devices}."])
+        save_table(summary, folder / "summary.csv")
+        page.save(folder / "report.html")
+        page.export(folder / "export", jobs[paths[-1].parent]["settings"]["export"])
+        terminal.show(replace(page, answer=[done]))
+        terminal.say(f"Report: {(folder / 'report.html').resolve()}")
+    if failures:
+        print(f"Error: {len(failures)} of {len(errors)} jobs failed.", file=sys.stderr)
+    return int(bool(failures))
+
+
+def _report(
+    folder: Path, jobs: dict[Path, dict[str, Any]], varied: list[dict[str, Any]]
+) -> tuple[pd.DataFrame, Page]:
+    results, rows, others = [], [], []
+    for (path, job), changes in zip(jobs.items(), varied, strict=True):
+        where = {"job": path.relative_to(folder).as_posix()}
+        if job["settings"]["task"] == "search":
+            own = load_sweep(path)
+            rows += [row | changes | where for row in own.summary().to_dict("records")]
+            results += [_relabelled(result, changes) for result in own.results]
+        else:
+            others.append(_job_row(job) | changes | where)
+    parts = []
+    if results:
+        joint = Sweep(results)
+        parts += [
+            Section("Optimizers", sections.sweep_tables(joint)),
+            *sections.sweep_sections(joint),
+        ]
+    if others:
+        table = Table("Each job's folder holds its own report.", pd.DataFrame(others), 4, True)
+        parts.append(Section("Jobs", [table]))
+    return pd.DataFrame([*rows, *others]), Page("Multirun", [], parts)
+
+
+def _job_row(job: dict[str, Any]) -> dict[str, Any]:
+    settings = job["settings"]
+    row = {"dataset": job.get("dataset"), "task": settings["task"]}
+    if settings["task"] == "select":
+        row |= {
+            "optimizer": next(iter(settings["optimizer"])),
+            "population": settings["population"],
+        }
+    row |= {name: job[name] for name in ("metric", *_OUTCOMES) if name in job}
+    row |= dict(zip(("interval_low", "interval_high"), job.get("interval", []), strict=False))
+    return row | {"best_subset": "; ".join(job.get("selected", []))}
+
+
+def _varied(settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For each job, its values of the settings that differ between the jobs that have them."""
+    flat = [pd.json_normalize(each).astype(str).iloc[0].to_dict() for each in settings]
+    counts = pd.DataFrame(flat).drop(columns=list(_IN_THE_NAME), errors="ignore").nunique()
+    names = counts.index[counts > 1]
+    return [{name: each[name] for name in names if name in each} for each in flat]
+
+
+def _relabelled(result: Any, changes: dict[str, Any]) -> Any:
+    """Keep apart results that share a name: other data is another block, not another repeat."""
+    labels = {"optimizer": result.optimizer, "dataset": result.dataset}
+    for name, value in changes.items():
+        which = "optimizer" if name.split(".")[0] in _OF_THE_OPTIMIZER else "dataset"
+        labels[which] += f" {name.removesuffix('.name').rpartition('.')[2]}={value}"
+    return replace(result, **labels)

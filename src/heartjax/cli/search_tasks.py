@@ -1,0 +1,100 @@
+"""`task=search` and `task=exhaustive`: search most rows, and score on the rest."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from heartjax.cli import settings as configured
+from heartjax.cli.settings import BUDGET, listed, pick
+from heartjax.cli.task import Outcome, TableTask
+from heartjax.engine.exhaustive import exhaustive
+from heartjax.engine.plan import Plan
+from heartjax.engine.search import table_pays
+from heartjax.engine.sweep import sweep
+from heartjax.evaluation.cross_check import cross_check
+from heartjax.evaluation.nested import untouched_predictions
+from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.table import Progress
+from heartjax.report import sections
+
+
+class _HoldoutTask(TableTask):
+    def holdout(self) -> Holdout:
+        self.refuse("test_path")
+        return configured.holdout(self.settings)
+
+    def findings(self, mask: np.ndarray, fitness: float, lead: str) -> tuple[Any, ...]:
+        """Return the record, the answer, the data section and the predictions for a subset."""
+        holdout = self.holdout()
+        problem, names = holdout.problem, holdout.problem.names(mask)
+        score, every = holdout.score([mask, np.ones_like(mask)])
+        record = self.facts(problem.feature_names, problem.metric, problem.notes) | {
+            "selected": names,
+            "fitness": fitness,
+            "test_rows": len(holdout.test),
+            "test_score": score,
+            "all_features_test_score": every,
+        }
+        answer = [
+            f"{lead}: {sections.name_list(names)} (fitness {fitness:.4f}).",
+            f"Its {problem.metric} on {len(holdout.test):,} held-out rows is {score:.3f}, against "
+            f"{every:.3f} with all {len(mask):,} features. One split is noisy: task=select gives "
+            "an interval.",
+            *problem.notes,
+        ]
+        untouched = untouched_predictions(holdout, *holdout.fit(mask))
+        return record, answer, sections.data_section(self.data, []), untouched
+
+
+class SearchTask(_HoldoutTask):
+    joins_summary = True
+
+    def run(self, progress: Progress) -> Outcome:
+        settings, holdout = self.settings, self.holdout()
+        optimizers, budget = configured.optimizers(settings), pick(settings, "seed", *BUDGET)
+        populations, transfers = listed(settings["population"]), listed(settings["transfer"])
+        table = settings["table"]
+        if table is None and optimizers:
+            # Decided from this job alone, so that a resumed multirun decides the same.
+            grid = itertools.product(optimizers.values(), populations, transfers)
+            plans = [Plan.of(kind, size, transfer=name, **budget) for kind, size, name in grid]
+            table = table_pays(holdout.problem, plans)
+        results = sweep(
+            holdout,
+            optimizers,
+            populations,
+            transfers=transfers,
+            table=table,
+            folder=self.folder,
+            progress=progress,
+            **budget,
+        )
+
+        best = min(results.results, key=lambda each: (each.fitness.min(), each.best_mask.sum()))
+        fitness = float(best.fitness.min())
+        lead = "Best subset, the certified optimum" if fitness == best.optimum else "Best subset"
+        record, answer, *parts = self.findings(best.best_mask, fitness, lead)
+        if best.optimum is not None and fitness > best.optimum:
+            answer.insert(1, f"No repeat reached the certified optimum, {best.optimum:.4f}.")
+        record |= {"optimum": best.optimum, "summary": results.summary().to_dict("records")}
+        check = cross_check(holdout.problem, np.concatenate([r.masks for r in results.results]))
+        page = sections.search_page(results, answer, *parts)
+        return Outcome(page, record, {"runs.csv": results.to_frame()}, check)
+
+
+class ExhaustiveTask(_HoldoutTask):
+    def run(self, progress: Progress) -> Outcome:
+        holdout = self.holdout()
+        exact = exhaustive(holdout.problem, progress=progress)
+        lead = f"The best of all {exact.evaluations:,} subsets"
+        record, answer, *parts = self.findings(exact.mask, exact.fitness, lead)
+        front = exact.front.to_frame().assign(test_score=holdout.score(exact.front.masks))
+        record |= {"optimum": exact.fitness, "front": front.to_dict("records")}
+        run = {"dataset": self.data.name, "optimizer": "exhaustive", "population": 0, "repeat": 0}
+        runs = front.iloc[[exact.front.fitness.argmin()]].assign(**run)
+        runs = runs[[*run, "fitness", "n_selected", "selected", "test_score"]]
+        tables = {"runs.csv": runs.assign(evaluations=exact.evaluations, regret=0.0)}
+        page = sections.exhaustive_page(self.data.name, exact, answer, *parts)
+        check = cross_check(holdout.problem, exact.front.masks)
+        return Outcome(page, record, tables | {"front.csv": front}, check)

@@ -1,0 +1,14 @@
+"""The tasks by name."""
+
+from heartjax.cli.search_tasks import ExhaustiveTask, SearchTask
+from heartjax.cli.select_task import SelectTask
+from heartjax.cli.study_tasks import Ay2023Task, Haseena2022Task
+from heartjax.cli.task import Task
+
+TASKS: dict[str, type[Task]] = {
+    "search": SearchTask,
+    "exhaustive": ExhaustiveTask,
+    "select": SelectTask,
+    "ay2023": Ay2023Task,
+    "haseena2022": Haseena2022Task,
+}

@@ -1,0 +1,66 @@
+"""Apply a final subset and its model to a second table."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from heartjax.data.dataset import Dataset
+from heartjax.data.splits import record_groups
+from heartjax.evaluation.classifiers import classifier_scores
+from heartjax.fitness.problem import Problem
+
+
+class External(NamedTuple):
+    predictions: pd.DataFrame  # a row per row of the table
+    scores: dict[str, float] | None  # None without labelled new rows
+    sentences: list[str]
+
+
+def predict_table(
+    problem: Problem, mask: np.ndarray, data: Dataset, X: pd.DataFrame, y: pd.Series | None
+) -> External:
+    """Fit on all of `data`, from which `problem` was made, and predict `X`.
+
+    Scores leave out rows with no known label, and copies of training records.
+    """
+    task, columns = problem.task, problem.columns(mask)
+    fitted = clone(task.estimator).fit(problem.matrix[:, columns], problem.targets)
+    matrix = problem.preparation.transform(X)[:, columns]
+    predicted = fitted.predict(matrix)
+    table = pd.DataFrame({"row": np.arange(len(X)) + 1})
+    table["prediction"] = task.classes[predicted] if len(task.classes) else predicted
+    if hasattr(fitted, "predict_proba"):
+        table[[f"probability_{label}" for label in task.classes]] = fitted.predict_proba(matrix)
+    sentences = [f"Predicted {len(X):,} rows of the test file, in predictions.csv."]
+    if y is None:
+        return External(table, None, sentences)
+
+    table["label"] = y.to_numpy()
+    known = (y.isin(task.classes) if len(task.classes) else y.notna()).to_numpy()
+    copies = _copies(data, X, y) & known
+    for count, reason in (
+        ((~known).sum(), "have no label that the training rows have"),
+        (copies.sum(), "are copies of training rows"),
+    ):
+        if count:
+            sentences.append(f"{count:,} of them {reason}, and are not scored.")
+    if not (scored := known & ~copies).any():
+        return External(table, None, sentences)
+    labels = np.asarray(y[scored]).astype(task.classes.dtype)
+    rows = (fitted, matrix[scored], task.encode(labels), len(task.classes))
+    scores = {task.metric.name: task.metric.score(*rows)}
+    if len(task.classes):
+        scores |= classifier_scores(*rows)
+    listed = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+    return External(table, scores, [*sentences, f"On its {scored.sum():,} new rows: {listed}."])
+
+
+def _copies(data: Dataset, X: pd.DataFrame, y: pd.Series) -> np.ndarray:
+    given = X.columns[X.notna().any()]
+    both = pd.concat([data.X[given], X[given]], ignore_index=True)
+    records = record_groups(both, np.concatenate([data.y.astype(object), y.astype(object)]))
+    if records is None:
+        return np.zeros(len(X), bool)
+    return np.isin(records[len(data.X) :], records[: len(data.X)])

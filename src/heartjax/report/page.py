@@ -1,0 +1,93 @@
+"""A report's content, which is shown in the terminal, saved as HTML, or exported."""
+
+import base64
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from heartjax.files import write_whole
+from heartjax.report.export import (
+    TABLE_FORMATS,
+    as_text,
+    figure_bytes,
+    flat,
+    save_figure,
+    save_table,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    caption: str
+    frame: pd.DataFrame
+    digits: int = 4
+    in_terminal: bool = False
+
+    def cells(self) -> tuple[pd.DataFrame, list[bool]]:
+        """Return the cells as text, and which columns hold numbers."""
+        numeric = [dtype.kind in "iuf" for dtype in flat(self.frame).dtypes]
+        return as_text(self.frame, self.digits), numeric
+
+
+@dataclass(frozen=True)
+class Chart:
+    caption: str
+    draw: Callable[[], Any]  # drawn on demand, since figures are the slow part of a page
+
+    def data_uri(self) -> str:
+        svg = figure_bytes(self.draw(), "svg")
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    items: Sequence[str | Table | Chart]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A title, the answer in a few sentences, and the sections that support it."""
+
+    title: str
+    answer: Sequence[str]
+    sections: Sequence[Section]
+    footer: Sequence[str] = field(default_factory=list)
+
+    def items(self, kind: Any) -> list[Any]:
+        return [each for part in self.sections for each in part.items if isinstance(each, kind)]
+
+    def without_charts(self) -> "Page":
+        sections = [
+            Section(part.title, [each for each in part.items if not isinstance(each, Chart)])
+            for part in self.sections
+        ]
+        return replace(self, sections=[part for part in sections if part.items])
+
+    def to_html(self) -> str:
+        """Return one page that needs no other file."""
+        return _TEMPLATES.get_template("page.html").render(page=self)
+
+    def save(self, path: str | Path) -> Path:
+        return write_whole(path, self.to_html())
+
+    def export(self, folder: Path, formats: Sequence[str]) -> None:
+        """Save each table and each figure in those of `formats` that suit it."""
+        for number, item in enumerate(self.items(Table | Chart), start=1):
+            words = "-".join(re.findall(r"[a-z0-9]+", item.caption.lower())[:5])
+            for kind in formats:
+                path = folder / f"{number:02}-{words}.{kind}"
+                if isinstance(item, Table) and kind in TABLE_FORMATS:
+                    save_table(item.frame, path)
+                elif isinstance(item, Chart) and kind not in TABLE_FORMATS:
+                    save_figure(item.draw(), path)
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("heartjax.report", ""), autoescape=True, trim_blocks=True
+)

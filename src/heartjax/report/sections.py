@@ -1,0 +1,143 @@
+"""The pages of the search, exhaustive and select tasks."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heartjax.data.dataset import Dataset
+from heartjax.engine.exhaustive import Optimum
+from heartjax.engine.front import Front
+from heartjax.engine.sweep import Sweep
+from heartjax.evaluation.assessment import Assessment, Untouched
+from heartjax.evaluation.statistics import compare, contenders
+from heartjax.report.page import Chart, Page, Section, Table
+
+_PLOTS = "heartjax.report.plots"
+_MOST_NAMES = 40
+_MOST_FRONT_ROWS = 30
+_HEADINGS = {
+    "fitness_min": "best",
+    "fitness_mean": "mean",
+    "fitness_max": "worst",
+    "fitness_std": "std",
+    "hit_rate": "hit rate",
+}
+
+
+def chart(caption: str, plot: str, *arguments: Any) -> Chart:
+    """A figure from `heartjax.plots`, which imports matplotlib only when one is drawn."""
+    return Chart(caption, lambda: getattr(importlib.import_module(_PLOTS), plot)(*arguments))
+
+
+def name_list(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def data_section(data: Dataset, notes: Sequence[str]) -> Section:
+    shape = f"{data.name}: {len(data.X):,} rows and {data.X.shape[1]:,} candidate features."
+    return Section("Data", [shape, *data.notes, *notes])
+
+
+def search_page(results: Sweep, answer: list[str], data: Section, untouched: Untouched) -> Page:
+    sections = [Section("Optimizers", sweep_tables(results)), data, *sweep_sections(results)]
+    title = f"Feature search on {results.results[0].dataset}"
+    return Page(title, answer, [*sections, _untouched_section(untouched)])
+
+
+def exhaustive_page(
+    name: str, exact: Optimum, answer: list[str], data: Section, untouched: Untouched
+) -> Page:
+    sizes: list[Any] = [
+        _front_table(exact.front, in_terminal=True),
+        chart("The certified best fitness of each size.", "score_by_size", exact),
+    ]
+    sections = [Section("Subset size", sizes), data, _untouched_section(untouched)]
+    return Page(f"The best subset of {name}", answer, sections)
+
+
+def select_page(name: str, final: Any, found: Assessment, answer: list[str], data: Section) -> Page:
+    """`final` is the `SearchResult` on all rows."""
+    selection: list[Any] = [
+        chart("The best subset of each size, averaged over outer folds.", "score_by_size", found),
+        chart("How often the outer folds chose each feature.", "selection_frequency", found),
+        f"Stability over the {len(found.masks)} outer folds: {found.stability:.2f} "
+        "(1 when all choose the same subset, near 0 when they choose by chance).",
+    ]
+    search: list[Any] = [_front_table(final.front)]
+    if np.ptp(final.spent):
+        search.append(chart("Convergence of the search on all rows.", "convergence", final))
+    else:
+        search.insert(0, f"All {final.evaluations[0]:,} subsets were scored: this is the optimum.")
+    sections = [data, Section("Which features, and how many", selection)]
+    sections += [_untouched_section(found.untouched), Section("The search on all rows", search)]
+    if found.classifiers is not None:
+        classes = found.untouched.classes
+        scope = f"for class {classes[1]}" if len(classes) == 2 else "averaged over the classes"
+        caption = f"Common classifiers on the selected features, on untouched rows, {scope}."
+        sections.append(Section("Classifiers", [Table(caption, found.classifiers, 3, True)]))
+    return Page(f"Which columns of {name} matter", answer, sections)
+
+
+def sweep_tables(results: Sweep) -> list[Table]:
+    summary = results.summary()
+    labels = [name for name in ("dataset", "population") if summary[name].nunique() > 1]
+    labels.insert("dataset" in labels, "optimizer")
+    main = summary[[*labels, *(name for name in _HEADINGS if name in summary)]]
+    main = main.rename(columns=_HEADINGS)
+    if "hit rate" in main:
+        main["hit rate"] = main["hit rate"].map("{:.0%}".format, na_action="ignore")
+    if "test_score" in summary:
+        bests = [each.test_scores[each.best_repeat] for each in results.results]  # type: ignore
+        main["held-out score"] = bests
+    main["best subset"] = [name_list(each.selected) for each in results.results]
+    rest = summary.drop(columns=[*_HEADINGS, "best_subset"], errors="ignore")
+    return [
+        Table("Fitness over the repeats (lower wins), and the best subset.", main, 4, True),
+        Table("Means over the repeats.", rest.rename(columns=lambda name: name.replace("_", " "))),
+    ]
+
+
+def sweep_sections(results: Sweep) -> list[Section]:
+    """Figures for each dataset, then the tests between optimizers."""
+    sections = []
+    for name in dict.fromkeys(each.dataset for each in results.results):
+        own = results.only(dataset=name)
+        charts = [
+            chart("The best fitness seen at each size.", "score_by_size", own),
+            chart("How often the repeats chose each feature.", "selection_frequency", own),
+            chart("Convergence: the median repeat and the middle half.", "convergence", own),
+            chart("Final fitness over the repeats.", "box_plot", own),
+        ]
+        sections.append(Section(f"The searches on {name}", charts))
+    runs = results.to_frame()
+    shared = pd.crosstab(runs["dataset"], contenders(runs))
+    if shared.shape[1] > 1 and shared.all(axis=1).any():
+        tests = compare(runs)
+        pairs = tests.pairs.sort_values("p_holm", kind="stable").head(60)
+        tables = [
+            Table("Mean rank by fitness.", tests.ranks.to_frame("mean rank"), 2),
+            Table("Pairs: a negative difference favours the first.", pairs),
+        ]
+        sections.append(Section("Do the optimizers differ?", [tests.method, *tables]))
+    return sections
+
+
+def _front_table(front: Front, in_terminal: bool = False) -> Table:
+    table = front.to_frame().head(_MOST_FRONT_ROWS).rename(columns={"n_selected": "features"})
+    return Table("The best subset of each size (lower fitness wins).", table, 4, in_terminal)
+
+
+def _untouched_section(rows: Untouched) -> Section:
+    charts = [chart("Predicted against true values.", "predicted_values", rows)]
+    if len(rows.classes):
+        charts = [chart("Confusion matrix.", "confusion", rows)]
+        if rows.probabilities is not None and np.ptp(rows.truth):
+            charts.insert(0, chart("Calibration.", "calibration", rows))
+        if rows.ranking is not None and np.ptp(rows.truth):
+            charts.insert(0, chart("ROC curve.", "roc", rows))
+    intro = f"Predictions for {len(rows.truth):,} rows that neither the search nor the model saw."
+    return Section("On untouched rows", [intro, *charts])

@@ -1,0 +1,56 @@
+"""Show a page's answer and main tables in the terminal, and progress while it is worked out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table as RichTable
+
+from heartjax.report.page import Page, Table
+
+_PIPE_WIDTH = 200
+
+
+def say(*lines: str) -> None:
+    """Print text as it is, with no markup."""
+    for line in lines:
+        _console().print(line, soft_wrap=True)
+
+
+def show(page: Page) -> None:
+    for table in page.items(Table):
+        if table.in_terminal:
+            say("", table.caption)
+            _console().print(_rich_table(table))
+    say("", *page.answer, *page.footer)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share of the work that is done."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=1.0)
+        yield lambda share: bar.update(task, completed=share)
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    return console
+
+
+def _rich_table(table: Table) -> RichTable:
+    cells, numeric = table.cells()
+    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, number in zip(cells.columns, numeric, strict=True):
+        # Only long text wraps, so that no number is ever cut.
+        least = max(map(len, [*cells[name], *name.split()]))
+        width = least if number or least <= 12 else None
+        shown.add_column(name, justify="right" if number else "left", overflow="fold", width=width)
+    for row in cells.itertuples(index=False):
+        shown.add_row(*row)
+    return shown

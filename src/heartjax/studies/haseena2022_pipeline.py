@@ -1,0 +1,58 @@
+"""The pipeline of Haseena et al. (2022), as ordinary scikit-learn steps."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.decomposition import PCA
+from sklearn.ensemble import StackingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from heartjax.data.preparation import Preparation
+from heartjax.selector import FeatureSelector
+
+
+class KaiserPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Keep the components of the correlation matrix whose eigenvalue exceeds 1, or the first."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.steps_ = make_pipeline(StandardScaler(), PCA()).set_output(transform="default").fit(X)
+        eigenvalues = self.steps_[-1].explained_variance_ * (len(X) - 1) / len(X)
+        self.n_components_ = self._n_features_out = max(1, int((eigenvalues > 1).sum()))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        return self.steps_.transform(X)[:, : self.n_components_]
+
+
+def pipeline(population: int = 30, iterations: int = 100, seed: int = 0) -> Pipeline:
+    """Return the whole pipeline, unfitted: scale, select by MFO, reduce by PCA, and stack.
+
+    The paper gives no hyperparameters. These are scikit-learn's defaults, apart from a network
+    small enough for 200 rows and a depth limit on the tree.
+    """
+    network = MLPClassifier(
+        (8,), solver="lbfgs", alpha=1, tol=1e-3, max_iter=2000, random_state=seed
+    )
+    learners = [
+        ("tree", DecisionTreeClassifier(max_depth=4, random_state=seed)),
+        ("SVM", SVC()),
+        ("network", network),
+        ("KNN", KNeighborsClassifier()),
+    ]
+    search: dict[str, Any] = {"population": population, "iterations": iterations, "repeats": 1}
+    return Pipeline(
+        [
+            ("prepare", Preparation("minmax")),
+            ("z_score", StandardScaler()),
+            ("select", FeatureSelector("knn", "mfo", scale=None, random_state=seed, **search)),
+            ("extract", KaiserPCA()),
+            ("classify", StackingClassifier(learners, LogisticRegression())),
+        ]
+    )
