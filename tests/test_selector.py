@@ -23,7 +23,7 @@ def quick(**settings):
 @pytest.fixture(scope="module")
 def patients():
     """Text, flags and gaps, with a label that `pain` and `age` decide."""
-    frame = pd.DataFrame(X[:, :8], columns=["age", *"bcdefgh"])
+    frame = pd.DataFrame(X[:, :8], columns=["age", *"bcdefgh"], copy=True)
     frame["pain"] = np.array(["dull", "none", "sharp"])[np.arange(90) % 3]
     frame["smoker"] = X[:, 9] > 0
     frame.loc[::9, "b"] = np.nan

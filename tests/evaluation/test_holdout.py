@@ -14,7 +14,7 @@ TRAIN, TEST = np.arange(30, 120), np.arange(30)
 @pytest.mark.parametrize("scale", ["minmax", "standard"])
 def test_held_out_rows_change_neither_the_preparation_nor_the_subset(scale):
     X, y = table("binary", rows=120, columns=9)
-    frame = pd.DataFrame(X, columns=list("abcdefghi"))
+    frame = pd.DataFrame(X, columns=list("abcdefghi"), copy=True)
     frame["pain"] = np.array(["dull", "none", "sharp"])[np.arange(120) % 3]
     frame.loc[::7, "a"] = np.nan
     changed, flipped = frame.copy(), y.copy()

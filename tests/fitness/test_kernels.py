@@ -70,6 +70,18 @@ def test_sparse_and_dense_masks_are_right_on_a_wide_table(model, kind):
     assert_matches_reference(problem, masks[[0, 3, 1, 4, 2, 5]], 6)
 
 
+def test_ridge_converges_with_far_more_columns_than_rows(public_data):
+    genes = hj.load(public_data / "bench" / "colon.csv").X.to_numpy(float)
+    problem = hj.Problem(genes[:, 1:], genes[:, 0], "ridge", cv=0.25, scale="standard")
+    assert_matches_reference(problem, random_masks(3, problem.n_features, 0.5))
+
+
+@pytest.mark.skipif(not hasattr(LogisticRegression(), "alpha"), reason="needs scikit-learn 1.10")
+def test_the_logistic_penalty_may_be_given_as_alpha():
+    problem = hj.Problem(*table("binary"), LogisticRegression(alpha=5), cv=3)
+    assert_matches_reference(problem, random_masks(16, 12))
+
+
 def test_subsets_of_every_size_are_right_on_a_wide_table():
     problem = hj.Problem(*table("tied", rows=60, columns=200), cv=2)
     sizes = np.array([1, 7, 8, 9, 16, 17, 32, 33, 200])
