@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -50,6 +51,20 @@ def tile_size(cpu: int, bytes_per_subset: float, accelerator: int = 2048) -> int
     while size > 1 and size * bytes_per_subset > workspace:
         size //= 2
     return size
+
+
+def stored(compute: Callable[[], T], index: jax.Array) -> T:
+    """Return `compute()`, written to memory before its users run. `index` is any traced count.
+
+    On a CPU, XLA fuses a computation into the reshape after it, and the division in the indices
+    then stops vectorization. It fuses nothing across a branch, and `optimization_barrier` is gone
+    by then.
+    """
+    if not on_cpu():
+        return compute()
+    shapes = jax.eval_shape(compute)
+    never = functools.partial(jax.tree.map, lambda each: jnp.zeros(each.shape, each.dtype), shapes)
+    return jax.lax.cond(index >= 0, compute, never)
 
 
 def replicate(tree: T) -> T:

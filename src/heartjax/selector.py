@@ -99,6 +99,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         options, plan = self.search_setup()
         as_it_is = hasattr(X, "columns") or isinstance(X, list)
         X = validate_data(self, X, dtype=None, ensure_all_finite=False, skip_check_array=as_it_is)
+        if hasattr(X, "to_pandas"):  # scikit-learn 1.6 cannot read the names in a recent Polars
+            self.feature_names_in_ = np.array(X.columns, dtype=object)
         problem = Problem(X, y, groups=groups, **options)
         [self.result_] = search_many([problem], plan, progress=progress)
         self.n_features_in_ = problem.n_features
@@ -123,6 +125,14 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     def choose(self, problem: Problem, result: SearchResult) -> np.ndarray:
         """Pick one subset from the repeats."""
         return result.best_mask
+
+    def transform(self, X: Any) -> Any:
+        """Return the chosen columns of `X`."""
+        if not hasattr(X, "to_pandas"):
+            return super().transform(X)
+        # scikit-learn would turn a Polars frame of mixed types into Python objects.
+        places = self.get_support(indices=True).tolist()
+        return validate_data(self, X, reset=False, skip_check_array=True)[:, places]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -10,7 +10,7 @@ NAMES = ["KNN", "logistic", "SVM", "naive Bayes", "random forest"]
 
 def fitted_and_test_rows(name, kind):
     X, y = table(kind, rows=120)
-    return paper_classifiers(y, seed=0)[name].fit(X[:70], y[:70]), X[70:], y[70:]
+    return paper_classifiers(seed=0)[name].fit(X[:70], y[:70]), X[70:], y[70:]
 
 
 @pytest.mark.parametrize("name", NAMES)

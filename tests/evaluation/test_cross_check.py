@@ -65,7 +65,7 @@ def test_only_ties_that_could_change_the_vote_are_counted():
     [
         ("knn", "binary", {"n_neighbors": 5}),
         ("knn", "tied", {"n_neighbors": 5}),
-        ("logistic", "binary", {"solver": "lbfgs"}),
+        ("logistic", "binary", {"C": 0.05}),
         ("naive_bayes", "multiclass", {"var_smoothing": 1.0}),
         ("knn_regressor", "values", {"n_neighbors": 1}),
         ("ridge", "values", {"alpha": 1.1}),

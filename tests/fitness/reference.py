@@ -5,6 +5,8 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from heartjax.fitness.linear.logistic import Logistic
+
 BATCH_SIZES = (1, 16, 64, 100, 2000)
 
 
@@ -95,6 +97,8 @@ def _behind_best(scores):
 def converged(estimator):
     """Return a copy that scikit-learn solves to the optimum."""
     estimator = clone(estimator)
+    if isinstance(estimator, Logistic):
+        estimator.set_params(tol=1e-10)
     if isinstance(estimator, LogisticRegression):
         solver = "liblinear" if estimator.solver == "liblinear" else "newton-cg"
         estimator.set_params(solver=solver, tol=1e-10, max_iter=10_000)

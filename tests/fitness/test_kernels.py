@@ -115,11 +115,21 @@ def test_linear_models_survive_a_missing_value_code_in_an_unscaled_column(model,
 
 
 @pytest.mark.parametrize(("model", "kind"), [("logistic", "binary"), ("ridge", "values")])
-def test_linear_models_survive_a_large_unscaled_column_given_twice(model, kind):
+def test_what_float32_cannot_solve_goes_to_scikit_learn(model, kind):
     X, y = table(kind)
     X[:, 0] = X[:, 3] = 10_000 * X[:, 0]
     problem = hj.Problem(X, y, model, cv=3, scale=None)
-    assert_matches_reference(problem, np.tri(12, dtype=bool)[[3, 11]])
+    assert not problem.on_kernel
+    assert "Slow path" in problem.notes[0]
+    assert hj.Problem(X, y, model, cv=3).on_kernel
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_named_logistic_model_has_liblinears_objective():
+    X, y = table("binary")
+    ours = hj.Problem(X, y, "logistic").estimator.fit(X + 1, y)
+    theirs = LogisticRegression(solver="liblinear", tol=1e-10).fit(X + 1, y)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
 
 
 @pytest.mark.parametrize("model", CLASSIFIERS + REGRESSORS)

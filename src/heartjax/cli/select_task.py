@@ -81,7 +81,7 @@ class SelectTask(TableTask):
             if len(values) != 1:
                 raise InputError(f"task=select takes one {name}. Use -m to try several.")
         return FeatureSelector(
-            model=configured.model(settings, self.data),
+            model=configured.model(settings),
             random_state=settings["seed"],
             **{name: values[0] for name, values in choices.items()},
             **pick(settings, *PROBLEM, *BUDGET),

@@ -6,7 +6,6 @@ import os
 import sys
 from typing import Any
 
-import numpy as np
 from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 
@@ -62,13 +61,13 @@ def holdout(settings: Settings) -> Holdout:
     return _holdout(json.dumps(pick(settings, "data", "model", "seed", "test_size", *PROBLEM)))
 
 
-def model(settings: Settings, data: Dataset) -> Any:
+def model(settings: Settings) -> Any:
     options = dict(settings["model"])
     try:
         if "_target_" in options:
             options.pop("name", None)
             return _own_class(options.pop("_target_"))(**options)
-        return named_model(options.pop("name"), np.asarray(data.y), settings["metric"], **options)
+        return named_model(options.pop("name"), settings["metric"], **options)
     except TypeError as error:
         raise InputError(f"The model does not take these settings: {error}.") from error
 
@@ -98,7 +97,7 @@ def _holdout(key: str) -> Holdout:
         data.X,
         data.y,
         groups=data.groups,
-        model=model(settings, data),
+        model=model(settings),
         one_hot=settings["data"]["one_hot"],
         name=data.name,
         **pick(settings, "seed", "test_size", *PROBLEM),

@@ -12,13 +12,13 @@ from heartjax.fitness.models import named_model
 SCORES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 
 
-def paper_classifiers(labels: np.ndarray, seed: int) -> dict[str, Any]:
+def paper_classifiers(seed: int) -> dict[str, Any]:
     """Return KNN (k = 3), logistic regression, an RBF SVM, naive Bayes and a random forest."""
     return {
-        "KNN": named_model("knn", labels),
-        "logistic": named_model("logistic", labels),
+        "KNN": named_model("knn"),
+        "logistic": named_model("logistic"),
         "SVM": SVC(),
-        "naive Bayes": named_model("naive_bayes", labels),
+        "naive Bayes": named_model("naive_bayes"),
         "random forest": RandomForestClassifier(random_state=seed),
     }
 

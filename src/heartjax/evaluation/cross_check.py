@@ -14,10 +14,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from heartjax.fitness.batch_metrics import Predictions
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.host_scorer import fit_folds
+from heartjax.fitness.linear.logistic import Logistic, inverse_penalty, newton_solver
 from heartjax.fitness.problem import Problem, as_problem
 
 DISTANCE_TIE = 1e-5  # of squared distances on unit-scaled columns
 SCORE_TIE = 1e-3
+_SHARE_ERROR = 0.02  # of a probability, where the metric uses more than the class
 _METRIC_ROUNDING = 1e-4
 _TIED_CELLS = 2**22
 
@@ -95,37 +97,53 @@ def cross_check(problem: Problem, masks: Any) -> CrossCheck:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         for place, output in scorer.outputs(columns):
-            tied, differ = _compare_rows(problem, columns[place], output)
-            expected = _metric_of(problem, Predictions(output, votes))  # type: ignore[arg-type]
+            predictions = Predictions(output, votes)
+            tied, differ = _compare_rows(problem, columns[place], predictions)
+            expected = _metric_of(problem, predictions) if np.isfinite(output).all() else np.nan
             right = np.isclose(scores[place], expected, _METRIC_ROUNDING, _METRIC_ROUNDING, True)
             wrong = not right or table_faults[place]
             total += CrossCheck(1, len(tied), tied.sum(), (differ & ~tied).sum(), wrong)
     return total
 
 
-def _compare_rows(problem: Problem, columns: np.ndarray, output: np.ndarray) -> np.ndarray:
-    """Mark the test rows that are tied, and those where `output` differs from scikit-learn's."""
+def _compare_rows(problem: Problem, columns: np.ndarray, predictions: Predictions) -> np.ndarray:
+    """Mark the test rows that are tied, and those where scikit-learn predicts otherwise."""
     sample, marks, start = problem.sample, [], 0
-    fits = fit_folds(_converged(problem.estimator), sample, columns)
+    by_degree = problem.task.metric.needs in ("ranking", "probability")
+    fits = fit_folds(
+        _converged(problem.estimator, columns.sum(), sample.n_classes), sample, columns
+    )
     for (train, _), (fitted, tests, _) in zip(sample.folds, fits, strict=True):
-        ours, theirs = output[:, start : start + len(tests)], fitted.predict(tests)
+        ours, theirs = predictions.scores[:, start : start + len(tests)], fitted.predict(tests)
         start += len(tests)
         if hasattr(fitted, "kneighbors"):
             rows = sample.matrix[np.ix_(train, columns)]
-            tied = _tied_votes(fitted, rows, sample.targets[train], tests, theirs)
+            tied, unsure = _tied_votes(fitted, rows, sample.targets[train], tests, theirs)
         else:
-            tied = _near_boundary(fitted, tests)
-        if sample.n_classes:
-            marks.append([tied, ours.argmax(axis=0) != theirs])
+            tied = unsure = _near_boundary(fitted, tests)
+        if not sample.n_classes:
+            differ = ~np.isclose(ours[0], theirs, SCORE_TIE, SCORE_TIE)
         else:
-            marks.append([tied, ~np.isclose(ours[0], theirs, SCORE_TIE, SCORE_TIE)])
+            differ = ours.argmax(axis=0) != theirs
+        if by_degree and sample.n_classes:
+            shares = _probabilities(predictions._replace(scores=ours))[:, fitted.classes_]
+            differ |= ~unsure & (np.abs(shares - fitted.predict_proba(tests)) > _SHARE_ERROR).any(1)
+        marks.append([tied, differ | ~np.isfinite(ours).all(axis=0)])
     return np.concatenate(marks, axis=1)
 
 
-def _converged(estimator: Any) -> Any:
+def _probabilities(predictions: Predictions) -> np.ndarray:
+    scores = np.asarray(predictions.scores, np.float64).T
+    return scores / predictions.votes if predictions.votes else softmax(scores, axis=1)
+
+
+def _converged(estimator: Any, columns: int, n_classes: int) -> Any:
+    """The same objective, with a solver that reaches its minimum on awkward data too."""
+    if isinstance(estimator, Logistic) or getattr(estimator, "solver", "") == "liblinear":
+        return Logistic(inverse_penalty(estimator), tol=1e-10)
     if isinstance(estimator, LogisticRegression):
-        solver = "liblinear" if estimator.solver == "liblinear" else "newton-cg"
-        return clone(estimator).set_params(solver=solver, tol=1e-10, max_iter=10_000)
+        solver = newton_solver(columns, n_classes)
+        return clone(estimator).set_params(solver=solver, tol=1e-10, max_iter=1000)
     return clone(estimator).set_params(solver="svd") if isinstance(estimator, Ridge) else estimator
 
 
@@ -143,24 +161,24 @@ def _near_boundary(fitted: Any, tests: np.ndarray) -> np.ndarray:
 
 def _tied_votes(
     fitted: Any, rows: np.ndarray, labels: np.ndarray, tests: np.ndarray, predicted: np.ndarray
-) -> np.ndarray:
-    """Mark the test rows where another choice among equally near rows changes the prediction."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the test rows whose prediction a tie could change, and all whose neighbours tie."""
     k, tied = fitted.n_neighbors, np.zeros(len(tests), bool)
     if k == len(rows):
-        return tied
+        return tied, tied
     kth, after = fitted.kneighbors(tests, k + 1)[0][:, -2:].T ** 2
     margins = DISTANCE_TIE * np.maximum(kth, min(np.ptp(rows, axis=0).max() ** 2, 1))
-    close = np.flatnonzero(after - kth <= margins)
+    unsure = after - kth <= margins
+    close = np.flatnonzero(unsure)
     if not hasattr(fitted, "classes_"):
-        tied[close] = True
-        return tied
+        return unsure, unsure
     members = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
     for part in np.array_split(close, 1 + len(close) * len(rows) // _TIED_CELLS):
         gaps = cdist(tests[part], rows, "sqeuclidean") - kth[part, None]
         sure = (gaps < -margins[part, None]) @ members
         open_ = (np.abs(gaps) <= margins[part, None]) @ members
         tied[part] = _can_lose(sure, open_, k, predicted[part, None])
-    return tied
+    return tied, unsure
 
 
 def _can_lose(sure: np.ndarray, open_: np.ndarray, k: int, winner: np.ndarray) -> np.ndarray:
@@ -179,7 +197,7 @@ def _metric_of(problem: Problem, predictions: Predictions) -> float:
     if metric.needs == "ranking":
         output = np.asarray(predictions.ranking()).T
     elif metric.needs == "probability":
-        output = scores / predictions.votes if predictions.votes else softmax(scores, axis=1)
+        output = _probabilities(predictions)
     else:
         output = scores.argmax(axis=1) if metric.needs == "class" else scores[:, 0]
     truths = [sample.targets[test] for _, test in sample.folds]

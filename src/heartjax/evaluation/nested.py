@@ -73,7 +73,7 @@ def assess(
     task = define_task(options["model"], options["metric"], labels, options["seed"])
     rounds = _outer_rounds(frame, labels, groups, task, folds, repeats, seed_number(seed))
     splits = [fold for each in rounds for fold in each]
-    others = paper_classifiers(labels, seed) if classifiers and len(task.classes) else {}
+    others = paper_classifiers(seed) if classifiers and len(task.classes) else {}
 
     outcomes: list[_Outcome] = []
     notes: dict[str, str] = {}

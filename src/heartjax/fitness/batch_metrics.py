@@ -23,7 +23,7 @@ class Truth(NamedTuple):
 
 
 class Predictions(NamedTuple):
-    scores: jax.Array
+    scores: Any
     votes: int  # how many votes a row's scores count, or 0 where they are logits
 
     def classes(self) -> jax.Array:
@@ -36,7 +36,7 @@ class Predictions(NamedTuple):
 
     def log_probabilities(self) -> jax.Array:
         if self.votes:
-            return jnp.log(self.scores / self.votes)
+            return jnp.log(self.scores.astype(jnp.float32) / self.votes)
         return jax.nn.log_softmax(self.scores, axis=0)
 
     def ranking(self) -> jax.Array:
@@ -133,7 +133,8 @@ def roc_auc(predictions: Predictions, truth: Truth) -> jax.Array:
     else:
         wins = _wins_by_sorting(ranking, positive, negative)
     pairs = _count(positive) * _count(negative)
-    return _mean(_mean(wins / jnp.maximum(pairs, 1), pairs > 0))
+    areas = _mean(_mean(wins / jnp.maximum(pairs, 1), pairs > 0))
+    return jnp.where(pairs.max(0).min() > 0, areas, jnp.nan)
 
 
 def neg_log_loss(predictions: Predictions, truth: Truth) -> jax.Array:
@@ -162,6 +163,10 @@ def _errors(predictions: Predictions, truth: Truth) -> jax.Array:
 
 
 def _count(flags: jax.Array) -> jax.Array:
+    """Count over the rows. Adding slices as bytes first spares a large array of floats."""
+    flags = flags.astype(jnp.int8)
+    if flags.shape[-2] % 8 == 0:
+        flags = sum(jnp.split(flags, 8, axis=-2))  # type: ignore[assignment]
     return flags.astype(jnp.float32).sum(-2)
 
 
@@ -192,8 +197,8 @@ def _wins_by_level(
             below + tied,
         ), None
 
-    zeros = jnp.zeros_like(ranking[:, :, 0])
-    return lax.scan(add_level, (zeros, zeros), jnp.arange(votes + 1, dtype=jnp.float32))[0][0]
+    zeros = jnp.zeros_like(ranking[:, :, 0], jnp.float32)
+    return lax.scan(add_level, (zeros, zeros), jnp.arange(votes + 1, dtype=ranking.dtype))[0][0]
 
 
 def _wins_by_pair(ranking: jax.Array, positive: jax.Array, negative: jax.Array) -> jax.Array:

@@ -20,8 +20,6 @@ from heartjax.fitness.kernel import (
 )
 from heartjax.fitness.metrics import Metric
 
-_LIST_TILE_SECONDS = 2e-3
-
 
 class _Arrays(NamedTuple):
     model: Any
@@ -54,9 +52,11 @@ class DeviceScorer:
     def __init__(self, kernel: Kernel, metric: Metric, sample: Sample):
         self.kernel, self.seconds = kernel, kernel.seconds
         self._metric = metric
-        # Sums of floats depend on the tile's shape, and the enumerator's tiles have their own.
-        counts_only = metric.needs in ("class", "ranking") and metric.name != "matthews_corrcoef"
-        self.enumerator = kernel.enumerator if counts_only else None
+        # Sums of floats depend on the tile's shape, so other metrics keep to one shape.
+        self._counts_only = (
+            metric.needs in ("class", "ranking") and metric.name != "matthews_corrcoef"
+        )
+        self.enumerator = kernel.enumerator if self._counts_only else None
         truths = [sample.targets[test] for _, test in sample.folds]
         sizes = [len(kernel.slots)] if metric.pools(truths) else [len(each) for each in truths]
         width = max(sizes) if max(sizes) < 4 else padded_size(max(sizes))
@@ -102,7 +102,7 @@ class DeviceScorer:
     def _run_route(
         self, metric: BatchMetric | None, columns: np.ndarray, places: np.ndarray, width: int | None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        size = self.kernel.tile if width is None else self._list_tile(columns.shape[1])
+        size = self._tile(len(places), width is not None)
 
         def tile_at(number: int) -> Subsets:
             masks = columns[places.take(np.arange(size) + number * size, mode="clip")]
@@ -114,16 +114,12 @@ class DeviceScorer:
             filled = places[number * size :][:size]
             yield filled, values[..., : len(filled)]
 
-    def _list_tile(self, columns: int) -> int:
-        """Lists share no work, so on a CPU a tile need only outweigh the cost of a call."""
-        size = self.kernel.tile
-        while (
-            devices.on_cpu()
-            and size > 16
-            and size * self.seconds * 64 / columns > _LIST_TILE_SECONDS
-        ):
-            size //= 2
-        return size
+    def _tile(self, count: int, listed: bool) -> int:
+        kernel = self.kernel
+        if listed:
+            return kernel.list_tile or kernel.tile
+        few = self._counts_only and count <= kernel.tile * 3 // 4 * devices.cores()
+        return (few and kernel.small_tile) or kernel.tile
 
 
 def _as_lists(masks: np.ndarray, width: int) -> Subsets:

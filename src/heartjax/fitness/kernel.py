@@ -68,6 +68,8 @@ class Kernel:
     tile: int  # subsets per call
     seconds: float  # rough cost of one subset, from shapes alone so that choices repeat
     list_widths: tuple[int, ...] = ()  # subsets this small are passed as lists of columns
+    list_tile: int | None = None  # subsets per call of such lists, if not `tile`
+    small_tile: int | None = None  # a tile for small batches that gives the very same output
     enumerator: Enumerator | None = None
 
 

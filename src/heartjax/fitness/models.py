@@ -1,5 +1,6 @@
 """The models by name, and the kernel for each estimator class."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from heartjax.fitness import naive_bayes
 from heartjax.fitness.kernel import Kernel, Sample
 from heartjax.fitness.knn import build as knn
 from heartjax.fitness.linear import model as linear
+from heartjax.fitness.linear.logistic import Logistic
 from heartjax.fitness.metrics import Metric, default_metric, named_metric
 
 MOST_CLASSES = 100
@@ -21,13 +23,14 @@ MOST_CLASSES = 100
 KERNELS: dict[type, Callable[[Any, Sample], Kernel | None]] = {
     KNeighborsClassifier: knn.build,
     KNeighborsRegressor: knn.build,
+    Logistic: linear.build_logistic,
     LogisticRegression: linear.build_logistic,
     Ridge: linear.build_ridge,
     GaussianNB: naive_bayes.build,
 }
 MODELS: dict[str, Callable[..., Any]] = {
     "knn": lambda **settings: KNeighborsClassifier(**{"n_neighbors": 3, **settings}),
-    "logistic": lambda **settings: LogisticRegression(**{"solver": "liblinear", **settings}),
+    "logistic": Logistic,
     "naive_bayes": GaussianNB,
     "knn_regressor": lambda **settings: KNeighborsRegressor(**{"n_neighbors": 3, **settings}),
     "ridge": Ridge,
@@ -48,20 +51,18 @@ class Task(NamedTuple):
         return labels.astype(np.float64)
 
 
-def named_model(name: str, labels: np.ndarray, metric: Any = "auto", **settings: Any) -> Any:
-    """Return the estimator that a model's name stands for, on these labels."""
+def named_model(name: str, metric: Any = "auto", **settings: Any) -> Any:
+    """Return the estimator that a name stands for. A regression metric makes KNN a regressor."""
     chosen = named_metric(metric)
     if name == "knn" and chosen and chosen.needs == "value":
         name = "knn_regressor"
-    if name == "logistic" and len(np.unique(labels)) > 2:
-        settings = {"solver": "lbfgs", "max_iter": 1000, **settings}  # liblinear is binary
     return look_up("model", name, MODELS)(**settings)
 
 
 def define_task(model: Any, metric: Any, labels: np.ndarray, seed: int) -> Task:
     """Resolve the model and the metric, and check that they suit each other and the labels."""
     if isinstance(model, str):
-        estimator = named_model(model, labels, metric)
+        estimator = named_model(model, metric)
     elif not isinstance(model, type) and hasattr(model, "fit") and hasattr(model, "get_params"):
         estimator = clone(model)
     else:
@@ -104,9 +105,10 @@ def build_kernel(estimator: Any, sample: Sample) -> Kernel | None:
         return None
     try:
         # Fitting two rows is the public way to have scikit-learn check the settings.
-        clone(estimator).fit([[0.0], [1.0]], [0, 1])
+        with warnings.catch_warnings(action="ignore"):
+            clone(estimator).fit([[0.0], [1.0]], [0, 1])
     except ValueError as error:
-        if type(error).__name__ == "InvalidParameterError":
+        if type(error).__name__ in ("InvalidParameterError", "InputError"):
             raise InputError(str(error)) from error
         return None
     return KERNELS[type(estimator)](estimator, sample)

@@ -206,7 +206,7 @@ class Problem:
             return DeviceScorer(kernel, metric, sample)
         cause = f"the metric {metric.name}" if kernel else " ".join(repr(self.estimator).split())
         self.notes.append(
-            f"Slow path: {cause} has no JAX kernel, so scikit-learn fits each subset."
+            f"Slow path: no JAX kernel computes {cause} here, so scikit-learn fits each subset."
         )
         return HostScorer(self.estimator, metric, self.sample)
 

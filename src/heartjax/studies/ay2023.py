@@ -157,7 +157,7 @@ def _score_case(
 def _classify(columns: np.ndarray, *parts: np.ndarray, seed: int) -> list[dict[str, Any]]:
     train, train_labels, test, test_labels = parts
     rows = []
-    for name, model in paper_classifiers(train_labels, seed).items():
+    for name, model in paper_classifiers(seed).items():
         fitted = clone(model).fit(train[:, columns], train_labels)
         scores = classifier_scores(fitted, test[:, columns], test_labels, 2, macro=True)
         rows.append({"classifier": name, "f1": scores["f1"], "auc": scores["auc"]})

@@ -19,11 +19,15 @@ from heartjax.fitness.kernel import (
     padded_size,
     stack_tests,
 )
+from heartjax.fitness.linear.logistic import Logistic, inverse_penalty
 from heartjax.fitness.linear.objective import FoldWeights, Loss, Objective, Rows
 from heartjax.fitness.linear.solver import minimise
 
 _MOST_NEWTON_COLUMNS = 40
 _MOST_OUTER_BYTES = 256 * 2**20
+_PLAIN_L2 = (("penalty", "l2"), ("l1_ratio", 0), ("dual", False), ("intercept_scaling", 1))
+_MOST_NEWTON_CONDITION, _MOST_LBFGS_CONDITION = 2e5, 1e5
+_LEAST_LBFGS_PENALTY = 1e-3  # per row, on scaled columns; with less, a logistic fit stalls
 _SOLVER_SETTINGS = ("solver", "tol", "max_iter", "random_state", "n_jobs", "verbose", "copy_X")
 
 
@@ -60,12 +64,14 @@ class Linear:
 
 def build_logistic(estimator: Any, sample: Sample) -> Kernel | None:
     """Return the kernel for an L2 penalty solved to convergence; None for other settings."""
-    other = departures(estimator, free=("C", *_SOLVER_SETTINGS))
-    liblinear, binary = estimator.solver == "liblinear", sample.n_classes == 2
-    plain = all(item in (("penalty", "l2"), ("l1_ratio", 0)) for item in other.items())
-    if not (plain and _converges(estimator) and 0 < estimator.C <= 1e4) or liblinear > binary:
+    other = departures(estimator, free=("C", "alpha", *_SOLVER_SETTINGS))
+    plain = all(item in _PLAIN_L2 for item in other.items())
+    C, binary = inverse_penalty(estimator), sample.n_classes == 2
+    liblinear = getattr(estimator, "solver", "") == "liblinear"
+    if not (plain and _converges(estimator) and C <= 1e4) or liblinear > binary:
         return None
-    return _build("logistic" if binary else "softmax", sample, 1 / estimator.C, liblinear)
+    penalise_intercept = liblinear or isinstance(estimator, Logistic)
+    return _build("logistic" if binary else "softmax", sample, 1 / C, penalise_intercept)
 
 
 def build_ridge(estimator: Any, sample: Sample) -> Kernel | None:
@@ -78,10 +84,10 @@ def build_ridge(estimator: Any, sample: Sample) -> Kernel | None:
 
 def _converges(estimator: Any) -> bool:
     """A loose tolerance or a low iteration limit asks for early stopping."""
-    return estimator.tol <= 1e-4 and (estimator.max_iter or 100) >= 100
+    return estimator.tol <= 1e-4 and (getattr(estimator, "max_iter", None) or 100) >= 100
 
 
-def _build(loss: Loss, sample: Sample, penalty: float, penalise_intercept: bool) -> Kernel:
+def _build(loss: Loss, sample: Sample, penalty: float, penalise_intercept: bool) -> Kernel | None:
     counts = np.stack([np.bincount(t, minlength=len(sample.matrix)) for t, _ in sample.folds])
     trained = np.flatnonzero(counts.any(axis=0))
     padding = padded_size(len(trained)) - len(trained)
@@ -90,29 +96,46 @@ def _build(loss: Loss, sample: Sample, penalty: float, penalise_intercept: bool)
 
     # Centred columns, scaled to a Hessian with a diagonal near 1, keep float32 accurate and
     # L-BFGS quick. The penalties change to match, so the solution does not.
-    means = sample.matrix[trained].mean(axis=0)
+    typical = sample.matrix[trained]
+    typical = typical.clip(*np.percentile(typical, [2, 98], axis=0))  # without outliers
+    means = typical.mean(axis=0)
     design = np.column_stack([np.ones(len(sample.matrix)), sample.matrix - means])
     penalties = np.concatenate([[0.0], np.full(len(means), penalty)])
     curvature = 1 if loss == "squared" else 0.4 / sample.n_classes
     scales = np.sqrt(curvature * (design[trained] ** 2).sum(axis=0) + penalties)
+    if len(scales) > len(trained) and scales.max() < 100 * np.median(scales):
+        scales[1:] = scales[1:].max()  # one scale keeps L-BFGS within the span of the rows
     design = (design / scales).astype(np.float32)
     intercept = np.concatenate([[1.0], -means]) / scales * np.sqrt(penalty) * penalise_intercept
 
     targets, offsets = sample.targets[None, trained], np.zeros((len(weights), 1))
-    fold_penalties = np.ones(len(weights))
+    fold_penalties, fold_intercepts = np.ones((2, len(weights)))
     if loss == "softmax":
         targets = targets == np.arange(sample.n_classes)[:, None]
         present = weights @ targets.T > 0
         offsets = np.where(present, 0, NEVER)
         # With two classes left, scikit-learn fits one vector: a softmax at twice the penalty.
-        fold_penalties[present.sum(axis=1) == 2] = 2
+        two = present.sum(axis=1) == 2
+        fold_penalties, fold_intercepts = 1 + two, np.sqrt(2) * two
 
     columns, rows = design.shape[1], design[trained]
     outer = None if loss == "softmax" else _outer_products(rows)
+    typical = np.column_stack([np.ones(len(typical)), typical - means]) / scales
+    factors = np.vstack([typical * np.sqrt(curvature), intercept * fold_intercepts.max()])
+    condition = _condition(factors, penalties / scales**2, newton=outer is not None)
+    stalls = (
+        loss != "squared" and penalty * len(rows) < _LEAST_LBFGS_PENALTY * scales[1:].max() ** 2
+    )
+    lbfgs_fails = stalls or condition > _MOST_LBFGS_CONDITION
+    if lbfgs_fails if outer is None else condition > _MOST_NEWTON_CONDITION:
+        return None  # beyond float32
+    row_losses = targets[0] ** 2 / 2 if loss == "squared" else np.log(sample.n_classes)
     tests, slots = stack_tests(sample.folds)
     data = Data(
-        Rows(rows.T, outer, targets, penalties / scales**2, intercept),
-        FoldWeights(weights, offsets, fold_penalties),
+        Rows(rows.T, outer, targets, penalties / scales**2, intercept, condition),
+        FoldWeights(
+            weights, offsets, fold_penalties, fold_intercepts, (weights * row_losses).sum(axis=1)
+        ),
         design[tests].transpose(0, 2, 1),
     )
     widths, cells = list_widths(columns, saving=12), len(targets) * len(rows)
@@ -120,12 +143,27 @@ def _build(loss: Loss, sample: Sample, penalty: float, penalise_intercept: bool)
     workspace = 32 * cells + 8 * tests.size * len(targets) + 128 * len(targets) * columns
     return Kernel(
         Linear(loss),
-        jax.tree.map(lambda leaf: np.asarray(leaf, np.float32), data),
+        jax.tree.map(lambda leaf: np.asarray(leaf, np.float32, order="C"), data),
         slots,
         tile=devices.tile_size(64, workspace + 8 * len(rows) * max(widths, default=0)),
         seconds=len(weights) * per_fold * 5e-11,
         list_widths=widths,
     )
+
+
+def _condition(factors: np.ndarray, penalties: np.ndarray, newton: bool) -> float:
+    """The condition of `factors.T @ factors + diag(penalties)`, which bounds every subset's.
+
+    It is large where unscaled columns nearly repeat each other and, for L-BFGS, where an outlier
+    dwarfs the rest of its column.
+    """
+    if newton:  # Newton's method does not mind the columns' scales
+        diagonal = (factors**2).sum(axis=0) + penalties
+        factors, penalties = factors / np.sqrt(diagonal), penalties / diagonal
+    if factors.shape[1] > len(factors):
+        return (np.linalg.eigvalsh(factors @ factors.T)[-1] + 1) / penalties[1:].min()
+    eigenvalues = np.linalg.eigvalsh(factors.T @ factors + np.diag(penalties))
+    return eigenvalues[-1] / max(eigenvalues[0], 1e-30)
 
 
 def _outer_products(rows: np.ndarray) -> np.ndarray | None:

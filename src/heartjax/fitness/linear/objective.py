@@ -3,6 +3,7 @@
 Coefficients are `(subsets, outputs, width)`. The first column is the intercept's.
 """
 
+import functools
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -20,12 +21,15 @@ class Rows(NamedTuple):
     targets: Any  # (outputs, rows)
     penalties: Any  # (columns,)
     intercept: Any  # (columns,): the penalised intercept, as a sum over coefficients
+    condition: Any  # (): of the Hessian
 
 
 class FoldWeights(NamedTuple):
     rows: Any  # (rows,): how often each row is among the fold's training rows
     offsets: Any  # (outputs,): `NEVER` for a class that they lack
-    penalty: Any  # ()
+    penalty: Any  # (): a factor on the penalties
+    intercept: Any  # (): a factor on `Rows.intercept`
+    value_at_zero: Any  # ()
 
 
 class Objective(NamedTuple):
@@ -64,7 +68,7 @@ class Objective(NamedTuple):
         if self.subsets.columns is None:
             places = np.zeros((width, width), np.int32)
             places[np.triu_indices(width)] = np.arange(self.rows.outer.shape[1])
-            sums = product("rp,mr->pm", self.rows.outer, curvatures)
+            sums = product("mr,rp->mp", curvatures, self.rows.outer).T
             sums = take_rows(sums, np.maximum(places, places.T))
         else:
             listed = self.subsets.pick(self.rows.columns)
@@ -75,18 +79,27 @@ class Objective(NamedTuple):
         return jnp.where(active[None] & active[:, None], sums, identity)
 
     def _penalties(self) -> tuple[jax.Array, jax.Array]:
-        pick = self.subsets.pick
-        return pick(self.rows.penalties * self.fold.penalty), pick(self.rows.intercept)
+        pick, rows, fold = self.subsets.pick, self.rows, self.fold
+        return pick(rows.penalties * fold.penalty), pick(rows.intercept * fold.intercept)
 
     def _row_terms(self, scores: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         targets = self.rows.targets[None]
         if self.loss == "squared":
             return 0.5 * (scores - targets) ** 2, scores - targets, jnp.ones_like(targets)
         if self.loss == "softmax":
-            logs = jax.nn.log_softmax(scores + self.fold.offsets[None, :, None], axis=1)
-            return -logs * targets, jnp.exp(logs) - targets, jnp.ones_like(targets)
+            scores += self.fold.offsets[None, :, None]
+            gaps = scores - _over_classes(jnp.maximum, scores)
+            odds = jnp.exp(gaps)
+            total = _over_classes(jnp.add, odds)
+            losses = jnp.log(total) - _over_classes(jnp.add, gaps * targets)
+            return losses, odds * (1 / total) - targets, jnp.ones_like(targets)
         signs = 1 - 2 * targets
         wrong, tail = scores * signs, jnp.exp(-jnp.abs(scores))
         likelier = 1 / (1 + tail)
         losses = jnp.maximum(wrong, 0) - jnp.log(likelier)
         return losses, signs * jnp.where(wrong > 0, 1, tail) * likelier, tail * likelier**2
+
+
+def _over_classes(combine: Any, values: jax.Array) -> jax.Array:
+    """Reduce the second axis slice by slice, which fuses where a reduction does not."""
+    return functools.reduce(combine, jnp.split(values, values.shape[1], axis=1))

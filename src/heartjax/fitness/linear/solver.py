@@ -12,60 +12,67 @@ from jax import lax
 
 from heartjax.fitness.linear.objective import Objective
 
-_MOST_STEPS = 2000
-_RISE = 1 + 1e-5  # float32 cannot tell a smaller rise in the objective from rounding
+_MOST_STEPS = 5000
+_ROUNDING = 4e-6  # float32 cannot tell a smaller relative change from noise
 _BACKTRACK = 0.3
 _LBFGS = optax.scale_by_lbfgs(memory_size=6)
 
 
 class _Progress(NamedTuple):
     steps: jax.Array
-    coefficients: jax.Array
-    scores: jax.Array
-    step: jax.Array  # from the last point that lowered the objective
-    lowest: jax.Array
+    anchor: jax.Array  # the last point that lowered the objective
+    lowest: jax.Array  # the objective there
+    point: jax.Array  # the next one to try
+    scores: jax.Array  # at that point
     calm: jax.Array  # small steps in a row
     history: Any
 
 
 def minimise(objective: Objective, start: jax.Array, newton: bool) -> jax.Array:
-    """Return the best coefficients, `(subsets, outputs, width)`."""
+    """Return the best coefficients, `(subsets, outputs, width)`.
+
+    A point that raises the objective is pulled back towards the last good one. At first that is
+    zero, so a poor `start` does no harm.
+    """
     # After a Newton step that moves no score by 0.02, the error is of the order of its square.
-    tolerance, calm_needed = (0.02, 1) if newton else (5e-5, 3)
-    columns = objective.rows.columns
+    # L-BFGS may be far from the minimum while it takes small steps, the more so the condition.
+    slow_tolerance = jnp.clip(3e-3 / objective.rows.condition, 2e-6, 5e-5)
+    tolerance, calm_needed = (0.02, 1) if newton else (slow_tolerance, 3)
+    columns, at_zero = objective.rows.columns, objective.fold.value_at_zero
 
     def advance(now: _Progress) -> _Progress:
-        value, gradient, curvatures = objective.evaluate(now.coefficients, now.scores)
+        value, gradient, curvatures = objective.evaluate(now.point, now.scores)
         if newton:
-            ascent, history = (
-                _solve(objective.hessians(curvatures), gradient[:, 0].T).T[:, None],
-                (),
-            )
+            ascent = _solve(objective.hessians(curvatures), gradient[:, 0].T).T[:, None]
+            history = now.history
         else:
-            ascent, history = _lbfgs_ascent(gradient, now.history, now.coefficients)
-        moving, fell = now.calm < calm_needed, value <= now.lowest * _RISE
-        step = jnp.where(fell[:, None, None], -ascent, _BACKTRACK * now.step)
-        move = jnp.where(fell[:, None, None], step, step - now.step)
-        coefficients = now.coefficients + jnp.where(moving[:, None, None], move, 0.0)
-        scores = objective.scores(coefficients, columns)
-        small = jnp.abs(scores - now.scores).max((1, 2)) < tolerance
-        calm = jnp.where(small & (fell | (not newton)) | ~moving, now.calm + 1, 0)
+            ascent, history = _lbfgs_ascent(gradient, now.history, now.point)
+        moving, fell = now.calm < calm_needed, value <= now.lowest + _ROUNDING * at_zero
+        back = now.anchor + _BACKTRACK * (now.point - now.anchor)
+        point = jnp.where(fell[:, None, None], now.point - ascent, back)
+        point = jnp.where(moving[:, None, None], point, now.point)
+        scores = objective.scores(point, columns)
+        settled = jnp.abs(scores - now.scores) < tolerance + _ROUNDING * jnp.abs(scores)
+        # A count, because XLA's `max` and `all` are several times slower than its sum.
+        unsettled = jnp.where(settled, 0.0, 1.0).reshape(len(scores), -1).sum(1)
+        calm = jnp.where(~moving | fell & (unsettled == 0), now.calm + 1, 0)
+        anchor = jnp.where(fell[:, None, None], now.point, now.anchor)
         lowest = jnp.where(fell, value, now.lowest)
-        return _Progress(now.steps + 1, coefficients, scores, step, lowest, calm, history)
+        return _Progress(now.steps + 1, anchor, lowest, point, scores, calm, history)
 
     first = _Progress(
         jnp.int32(0),
+        jnp.zeros_like(start),
+        jnp.full(len(start), at_zero),
         start,
         objective.scores(start, columns),
-        jnp.zeros_like(start),
-        jnp.full(len(start), jnp.inf, jnp.float32),
         jnp.zeros(len(start), jnp.int32),
         () if newton else jax.vmap(_LBFGS.init, out_axes=_history_axes(start))(start),
     )
     last = lax.while_loop(
         lambda now: (now.steps < _MOST_STEPS) & (now.calm < calm_needed).any(), advance, first
     )
-    return last.coefficients
+    return last.point
 
 
 def _lbfgs_ascent(gradient: jax.Array, history: Any, point: jax.Array) -> tuple[jax.Array, Any]:
@@ -90,7 +97,7 @@ def _solve(matrices: jax.Array, vectors: jax.Array) -> jax.Array:
     def eliminate(pivot: jax.Array, system: jax.Array) -> jax.Array:
         row = lax.dynamic_slice_in_dim(system, pivot, 1, axis=0)
         column = lax.dynamic_slice_in_dim(system, pivot, 1, axis=1)
-        row /= jnp.maximum(lax.dynamic_slice_in_dim(row, pivot, 1, axis=1), 1e-12)
+        row /= jnp.maximum(lax.dynamic_slice_in_dim(row, pivot, 1, axis=1), 1e-20)
         return jnp.where(places == pivot, row, system - column * row)
 
     system = jnp.concatenate([matrices, vectors[:, None]], axis=1)
