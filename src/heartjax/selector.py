@@ -11,7 +11,6 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heartjax.engine.plan import Plan
-from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.table import Progress
@@ -58,7 +57,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         costs: Any = None,
         population: int = 30,
         iterations: int | None = None,
-        repeats: int = 4,
+        repeats: int = 8,
         transfer: str = "threshold",
         evaluations: int | None = None,
         patience: int | None = None,
@@ -104,9 +103,9 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         problem = Problem(X, y, groups=groups, **options)
         [self.result_] = search_many([problem], plan, progress=progress)
         self.n_features_in_ = problem.n_features
-        self.support_ = self.choose(problem, self.result_)
+        self.support_ = self.result_.best_mask
         self.selected_ = problem.names(self.support_)
-        self.fitness_ = float(problem.remembered_fitness(self.support_[None])[0])
+        self.fitness_ = float(self.result_.fitness.min())
         self.frequencies_ = pd.Series(self.result_.frequencies, problem.feature_names)
         self.stability_ = self.result_.stability
         self.exact_ = self.fitness_ == self.result_.optimum
@@ -121,10 +120,6 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         options = {name: getattr(self, name) for name in _PROBLEM_SETTINGS}
         plan = Plan.of(seed=seed, **{name: getattr(self, name) for name in _PLAN_SETTINGS})
         return {**options, "seed": plan.seed}, plan
-
-    def choose(self, problem: Problem, result: SearchResult) -> np.ndarray:
-        """Pick one subset from the repeats."""
-        return result.best_mask
 
     def transform(self, X: Any) -> Any:
         """Return the chosen columns of `X`."""

@@ -88,7 +88,7 @@ def assess(
         problems = [holdout.problem for holdout in holdouts]
         results = search_many(problems, plan, progress=lambda share: report(0.7 * share))
         pairs = list(zip(holdouts, results, strict=True))
-        for outcome in devices.in_threads(lambda pair: _judge(selector, *pair, others), pairs):
+        for outcome in devices.in_threads(lambda pair: _judge(*pair, others), pairs):
             outcomes.append(outcome)
             report(0.7 + 0.3 * (len(outcomes) - done) / len(batch))
         notes |= {note[:20]: f"In each outer fold: {note}" for note in problems[0].notes}
@@ -157,10 +157,10 @@ def _batches(splits: list[Fold], cells: int) -> Iterator[list[Fold]]:
     return (splits[start : start + size] for start in range(0, len(splits), size))
 
 
-def _judge(selector: Any, holdout: Holdout, result: SearchResult, others: dict) -> _Outcome:
+def _judge(holdout: Holdout, result: SearchResult, others: dict) -> _Outcome:
     problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
     n_classes = len(holdout.task.classes)
-    mask = selector.choose(problem, result)
+    mask = result.best_mask
     fitted, matrix = holdout.fit(mask)
     few = sample_rows(holdout.train_targets, MOST_EXTRA_ROWS, seed=0, stratify=n_classes > 0)
 

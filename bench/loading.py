@@ -1,0 +1,33 @@
+"""Loading and preparing a clean CSV, beside `pandas.read_csv`."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import heartjax as hj
+from bench.common import best_seconds, log, markdown
+
+
+def loading():
+    return markdown([_row(*shape) for shape in ((70_000, 13), (700_000, 13), (100, 20_000))])
+
+
+def _row(rows, columns):
+    """Whole numbers of several ranges and a few decimals, as in clinical tables."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        rng.integers(np.resize([20_000, 2, 200, 3], columns), size=(rows, columns))
+    )
+    table = table.add_prefix("column").astype(object)
+    table.iloc[:, 2::8] /= 10
+    table.iloc[:, -1] = rng.integers(2, size=rows)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder) / "table.csv", index=False)
+        theirs = best_seconds(lambda: pd.read_csv(path), 2)
+        ours = best_seconds(lambda: hj.Preparation().fit_transform(hj.load(path).X), 2)
+    row = {"Table": f"{rows:,} x {columns:,}", "`read_csv`": f"{theirs:.2f} s"}
+    return log(
+        row | {"Load and prepare": f"{ours:.2f} s", "3x + 0.2 s": f"{3 * theirs + 0.2:.2f} s"}
+    )
