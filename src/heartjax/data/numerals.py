@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, thousands separators and units."""
 
+import functools
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -64,6 +65,7 @@ class Numerals:
         return numbers.to_numpy(dtype=np.float64)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_number(text: str, marks: str = ".,") -> bool:
     """Tell whether `text` is a number under one of these decimal marks."""
     plain = _plain_digits(text)

@@ -25,6 +25,7 @@ class Block(NamedTuple):
     problems: Sequence[Problem]
     owners: np.ndarray  # (repeats,): each repeat's place in `problems`
     keys: np.ndarray  # (repeats, 2)
+    tables: Any  # `joined_tables(problems)`, or None to score directly
 
 
 class Record(NamedTuple):
@@ -41,13 +42,13 @@ class Limits(NamedTuple):
     report: Callable[[int], None]  # told how many more generations are done
 
 
-def drive(shape: Shape, settings: Settings, block: Block, limits: Limits, on_table: bool) -> Record:
+def drive(shape: Shape, settings: Settings, block: Block, limits: Limits) -> Record:
     """Run a block until its generations, its patience or its time are spent."""
     # Each device needs an equal share, so the last repeat is copied to fill up.
     count = len(block.keys)
     filled = np.minimum(np.arange(count + -count % jax.local_device_count()), count - 1)
-    block = Block(block.problems, block.owners[filled], block.keys[filled])
-    stepper = (_TableStepper if on_table else _DirectStepper)(shape, settings, block)
+    block = block._replace(owners=block.owners[filled], keys=block.keys[filled])
+    stepper = (_DirectStepper if block.tables is None else _TableStepper)(shape, settings, block)
     curves, done, steps = [], 0, int(settings.steps)
     generations = np.zeros(len(filled), np.int64)
     while done < steps:
@@ -82,6 +83,7 @@ class _DirectStepper:
 
     def __init__(self, shape: Shape, settings: Settings, block: Block):
         self._shape, self._settings, self._block = shape, devices.replicate(settings), block
+        self._places = np.unique(block.owners).tolist()
         self._fronts = [FrontBuilder(shape.features) for _ in block.problems]
         self.runs, first = begin(shape, self._settings, block.keys, self._score, _compiled_step)
         self._note(first.masks, first.fitness)
@@ -111,13 +113,13 @@ class _DirectStepper:
             subsets = problem.constraints.expand(choices[own].reshape(-1, choices.shape[2]))
             fitness[own] = problem.remembered_fitness(subsets).reshape(-1, choices.shape[1])
 
-        list(devices.in_threads(score_problem, range(len(self._block.problems))))
+        list(devices.in_threads(score_problem, self._places))
         return fitness
 
     def _note(self, masks: jax.Array, fitness: np.ndarray) -> None:
         choices = np.asarray(masks)
-        for place, front in enumerate(self._fronts):
-            own = self._block.owners == place
+        for place in self._places:
+            front, own = self._fronts[place], self._block.owners == place
             front.add(choices[own].reshape(-1, choices.shape[2]), fitness[own].ravel())
 
 
@@ -127,10 +129,11 @@ class _TableStepper:
     def __init__(self, shape: Shape, settings: Settings, block: Block):
         self._shape, self._settings = shape, settings
         self._tables = [np.asarray(problem.table) for problem in block.problems]
-        joined = self._tables[0] if len(self._tables) == 1 else np.concatenate(self._tables)
-        self._joined = devices.replicate(joined)
+        self._joined = block.tables
         self._offsets = (block.owners << shape.features).astype(np.int32)
-        self._seen = np.zeros(len(joined) + 1, bool)  # the last entry takes what does not count
+        self._seen = np.zeros(
+            (len(self._tables) << shape.features) + 1, bool
+        )  # the last entry takes what does not count
         self.runs, first = _begin_on_table(
             shape, (settings, self._joined), (block.keys, self._offsets)
         )
@@ -147,8 +150,8 @@ class _TableStepper:
     def fronts(self) -> list[FrontBuilder]:
         fronts = [FrontBuilder(self._shape.features) for _ in self._tables]
         seen = self._seen[:-1].reshape(len(fronts), -1)
-        for front, table, own in zip(fronts, self._tables, seen, strict=True):
-            front.add(*table_leaders(table, np.flatnonzero(own)))
+        for place in np.unique(self._offsets >> self._shape.features):
+            fronts[place].add(*table_leaders(self._tables[place], np.flatnonzero(seen[place])))
         return fronts
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from heartjax.fitness.kernel import sizes_of
+
 
 @dataclass(frozen=True, eq=False)
 class Front:
@@ -50,7 +52,7 @@ class FrontBuilder:
 
     def add(self, masks: np.ndarray, fitness: np.ndarray) -> None:
         """Consider `(subsets, width)` masks. Those with infinite fitness do not count."""
-        sizes = np.count_nonzero(masks, axis=1)
+        sizes = sizes_of(masks)
         np.minimum.at(self._bounds, sizes, fitness)
         leading = np.flatnonzero(fitness == self._bounds[sizes])
         patterns = map(bytes, np.packbits(masks[leading, ::-1], axis=1))

@@ -18,12 +18,20 @@ from heartjax.engine.plan import Plan
 from heartjax.engine.result import SearchResult
 from heartjax.errors import InputError
 from heartjax.fitness.problem import Problem, as_problem
-from heartjax.fitness.table import MOST_TABLE_BITS, Progress, subset_table, table_seconds
+from heartjax.fitness.table import (
+    MOST_TABLE_BITS,
+    Progress,
+    joined_tables,
+    subset_table,
+    table_seconds,
+)
 from heartjax.optimizers.distribution import DistributionSearch
 from heartjax.optimizers.draws import repeat_keys
 from heartjax.optimizers.transfer import TRANSFERS
 
 _AFFORDABLE_SECONDS = 5.0  # `auto` enumerates what takes less than this
+_TABLE_SHARE = 0.7  # of the progress bar
+_LEAST_BLOCK = 10  # fewer repeats do not repay a thread
 _NEW_SHARE = 0.3  # roughly how many of a search's subsets have not been scored before
 _HOST_SECONDS = 1e-6  # the cost of one direct evaluation, apart from the fit
 _CPU_BLOCK_CELLS, _ACCELERATOR_BLOCK_CELLS = 2**22, 2**26
@@ -164,8 +172,10 @@ def _run_batch(
     )
     counts = (plan.iterations, plan.patience or 2**31 - 1, constraints.most_free)
     settings = Settings(jax.tree.map(np.float32, plan.optimizer), *map(np.int32, counts))
+    tables = None
     if on_table:
-        list(devices.in_threads(subset_table, problems))
+        tables = joined_tables(problems, _rescaled(progress, 0, _TABLE_SHARE))
+        progress = _rescaled(progress, _TABLE_SHARE, 1 - _TABLE_SHARE)
 
     owners = np.repeat(np.arange(len(problems)), plan.repeats)
     keys = np.tile(repeat_keys(plan.seed, plan.repeats), (len(problems), 1))
@@ -177,9 +187,8 @@ def _run_batch(
         progress(generations[0] / (plan.iterations * len(shares)))
 
     def run(share: np.ndarray) -> Record:
-        first, last = owners[share[[0, -1]]]
-        block = Block(problems[first : last + 1], owners[share] - first, keys[share])
-        return drive(shape, settings, block, Limits(deadline, report), on_table)
+        block = Block(problems, owners[share], keys[share], tables)
+        return drive(shape, settings, block, Limits(deadline, report))
 
     # Direct scoring fills the cores with its own tiles.
     records = list((devices.in_threads if on_table else map)(run, shares))
@@ -192,8 +201,8 @@ def _run_batch(
 def _share_out(repeats: int, cells: int, on_table: bool) -> list[np.ndarray]:
     """Cut repeats into blocks of one size that fit in memory; the last repeat may be copied."""
     most = _CPU_BLOCK_CELLS if devices.on_cpu() else _ACCELERATOR_BLOCK_CELLS
-    least = devices.cores() if on_table and devices.on_cpu() else 1
-    size = max(1, min(most // cells, -(-repeats // least)))
+    cores = devices.cores() if on_table and devices.on_cpu() else 1
+    size = max(1, min(most // cells, max(-(-repeats // cores), _LEAST_BLOCK)))
     blocks = -(-repeats // size)
     return np.split(np.minimum(np.arange(blocks * -(-repeats // blocks)), repeats - 1), blocks)
 
@@ -212,7 +221,7 @@ def _collect(
     )
     for own, record in zip(owners, records, strict=True):
         if (mine := own == place).any():
-            builder.add(*record.fronts[place - own[0]].entries())
+            builder.add(*record.fronts[place].entries())
             curves = record.curves[mine].take(np.arange(longest), axis=1, mode="clip")
             parts.append((record.choices[mine], curves, record.generations[mine]))
     choices, curves, generations = (

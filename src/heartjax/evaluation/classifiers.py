@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
@@ -21,6 +22,25 @@ def paper_classifiers(seed: int) -> dict[str, Any]:
         "naive Bayes": named_model("naive_bayes"),
         "random forest": RandomForestClassifier(random_state=seed),
     }
+
+
+def score_subsets(
+    masks: np.ndarray,
+    train: np.ndarray,
+    train_labels: np.ndarray,
+    test: np.ndarray,
+    test_labels: np.ndarray,
+    seed: int,
+) -> list[list[dict[str, Any]]]:
+    """For each column mask, score the papers' classifiers on two classes, with macro averages."""
+
+    def score(model: Any, mask: np.ndarray) -> dict[str, float]:
+        fitted = model.fit(train[:, mask], train_labels)
+        return classifier_scores(fitted, test[:, mask], test_labels, 2, macro=True)
+
+    models = paper_classifiers(seed).items()
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        return [[{"classifier": name, **score(m, mask)} for name, m in models] for mask in masks]
 
 
 def classifier_scores(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from heartjax.errors import InputError, real_number, unknown, whole_number
+from heartjax.fitness.kernel import sizes_of
 
 _COST_BITS = 40
 
@@ -82,7 +83,7 @@ class Constraints:
 
     def allows(self, masks: np.ndarray) -> np.ndarray:
         """Tell which of `(subsets, features)` masks are allowed. The empty one is not."""
-        sizes = np.count_nonzero(masks, axis=1)
+        sizes = sizes_of(masks)
         allowed = (sizes > 0) & (sizes <= self.most_free + self.always.sum())
         if len(self.free) < len(self.always):
             fixed = np.delete(masks, self.free, axis=1) == np.delete(self.always, self.free)
@@ -91,7 +92,11 @@ class Constraints:
 
     def cost(self, masks: np.ndarray) -> np.ndarray:
         """Return the total cost of each of `(subsets, features)` masks."""
-        return np.einsum("sf,f->s", masks, self.costs)
+        return sizes_of(masks) if self._counted else np.einsum("sf,f->s", masks, self.costs)
+
+    @property
+    def _counted(self) -> bool:
+        return bool((self.costs == 1).all())
 
 
 def _marked(setting: str, listed: Any, names: Sequence[str], sources: Sequence[str]) -> np.ndarray:

@@ -15,6 +15,7 @@ from heartjax.fitness.kernel import (
     Sample,
     Subsets,
     padded_size,
+    sizes_of,
     stack_padded,
     take_rows,
 )
@@ -94,7 +95,7 @@ class DeviceScorer:
         if not widths:
             yield from self._run_route(metric, columns, np.arange(len(columns)), None)
             return
-        routes = np.searchsorted(widths, np.count_nonzero(columns, axis=1))
+        routes = np.searchsorted(widths, sizes_of(columns))
         for route in np.unique(routes):
             width = widths[route] if route < len(widths) else None
             yield from self._run_route(metric, columns, np.flatnonzero(routes == route), width)
@@ -105,7 +106,7 @@ class DeviceScorer:
         size = self._tile(len(places), width is not None)
 
         def tile_at(number: int) -> Subsets:
-            masks = columns[places.take(np.arange(size) + number * size, mode="clip")]
+            masks = columns.take(places.take(np.arange(size) + number * size, mode="clip"), axis=0)
             return Subsets(masks) if width is None else _as_lists(masks, width)
 
         program = _Program(self.kernel.model, metric)
@@ -123,7 +124,7 @@ class DeviceScorer:
 
 
 def _as_lists(masks: np.ndarray, width: int) -> Subsets:
-    active = np.arange(width) < np.count_nonzero(masks, axis=1)[:, None]
+    active = np.arange(width) < sizes_of(masks)[:, None]
     index = np.zeros(active.shape, np.int32)
     index[active] = np.flatnonzero(masks) % masks.shape[1]
     return Subsets(active, index)

@@ -11,6 +11,7 @@ import numpy as np
 from heartjax.data.splits import Fold
 
 NEVER = -1e30  # the score of a class that a fold's training rows lack
+_CACHED_FLOATS = 2**18
 
 
 class Sample(NamedTuple):
@@ -71,6 +72,16 @@ class Kernel:
     list_tile: int | None = None  # subsets per call of such lists, if not `tile`
     small_tile: int | None = None  # a tile for small batches that gives the very same output
     enumerator: Enumerator | None = None
+
+
+def sizes_of(masks: np.ndarray) -> np.ndarray:
+    """Count the set bits in each of `(subsets, width)` masks, faster than `sum` does."""
+    return np.einsum("sb->s", np.bitwise_count(np.packbits(masks, axis=1)), dtype=np.int64)
+
+
+def cached_tile(floats_per_subset: int, least: int, most: int) -> int:
+    """Return the largest power of two of subsets whose floats fit in a CPU core's cache."""
+    return int(np.clip(2 ** (_CACHED_FLOATS // floats_per_subset).bit_length() // 2, least, most))
 
 
 def list_widths(columns: int, saving: int) -> tuple[int, ...]:

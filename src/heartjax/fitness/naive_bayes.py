@@ -14,11 +14,14 @@ from heartjax.fitness.kernel import (
     Kernel,
     Sample,
     Subsets,
+    cached_tile,
     departures,
     list_widths,
     product,
     stack_tests,
 )
+
+_NEGLIGIBLE = 1e-6  # of a variance: about what float32 resolves
 
 
 class FoldStatistics(NamedTuple):
@@ -35,6 +38,22 @@ class NaiveBayes:
     def predict(self, data: FoldStatistics, subsets: Subsets) -> jax.Array:
         scores = lax.map(lambda fold: _log_likelihoods(fold, subsets), data)
         return scores.transpose(1, 0, 2, 3).reshape(scores.shape[1], -1, len(subsets.active))
+
+
+@dataclass(frozen=True)
+class AdditiveBayes:
+    """Where no subset's smoothing matters, a column adds the same term in every subset."""
+
+    votes = 0
+
+    def predict(self, data: tuple[Any, Any], subsets: Subsets) -> jax.Array:
+        terms, priors = data  # against the first class: (classes - 1, slots, columns or 1)
+        active = subsets.active.astype(jnp.float32)
+        if subsets.columns is None:
+            scores = product("ksc,cm->ksm", terms, active.T)
+        else:
+            scores = product("mcsk,mc->ksm", subsets.pick(terms.T), active)
+        return jnp.pad(scores + priors, ((1, 0), (0, 0), (0, 0)))
 
 
 def _log_likelihoods(fold: FoldStatistics, subsets: Subsets) -> jax.Array:
@@ -75,16 +94,31 @@ def build(estimator: Any, sample: Sample) -> Kernel | None:
         _statistics(sample, train, test, estimator.var_smoothing)
         for (train, _), test in zip(sample.folds, tests, strict=True)
     ]
-    data = jax.tree.map(lambda *leaves: np.stack(leaves, dtype=np.float32), *folds)
+    stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *folds)
+    additive = _additive_terms(stacked)
     columns, outputs = sample.matrix.shape[1], tests.size * sample.n_classes
     return Kernel(
-        NaiveBayes(),
-        data,
+        AdditiveBayes() if additive else NaiveBayes(),
+        jax.tree.map(lambda leaf: np.asarray(leaf, np.float32, order="C"), additive or stacked),
         slots,
-        tile=devices.tile_size(512, 16 * (outputs + columns * sample.n_classes)),
+        tile=devices.tile_size(
+            cached_tile(outputs + columns // 4, 64, 2048),
+            16 * (outputs + columns * sample.n_classes),
+        ),
         seconds=(outputs * (columns + 60) + 40 * columns * len(folds)) * 2e-11,
-        list_widths=list_widths(columns, saving=16),
+        list_widths=list_widths(columns, saving=64 if additive else 16),
     )
+
+
+def _additive_terms(folds: FoldStatistics) -> tuple[np.ndarray, np.ndarray] | None:
+    smoothing = folds.smoothing.max(axis=1)[:, None, None]
+    if not (smoothing < _NEGLIGIBLE * folds.variances).all():
+        return None
+    variances = (folds.variances + smoothing)[..., None]
+    terms = -0.5 * (folds.squares / variances + np.log(variances)).transpose(2, 0, 3, 1)
+    priors = np.repeat(folds.log_priors.T, terms.shape[2], axis=1)[..., None]
+    terms = terms.reshape(len(terms), -1, terms.shape[3])
+    return terms[1:] - terms[:1], priors[1:] - priors[:1]
 
 
 def _statistics(

@@ -92,6 +92,7 @@ class Problem:
         self.remembered_fitness = Memo(self.fitness)
         self.table: np.ndarray | None = None  # see `heartjax.fitness.table`
         self.table_lock = threading.Lock()
+        self.joined: tuple[list[np.ndarray], Any] = ([], None)
 
     @property
     def n_features(self) -> int:

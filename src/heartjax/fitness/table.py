@@ -1,13 +1,16 @@
 """The subset table: the fitness of every subset, indexed by the bits of its free features."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+import jax
 import numpy as np
 
+from heartjax import devices
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.problem import Problem
 
 MOST_TABLE_BITS = 26  # 256 MB
+_PADDED_SIZE = 2**24
 _PIECE_BITS = 14
 _LEAST_ENUMERATED_BITS = 10
 _LEAST_ENUMERATED_SECONDS = 0.5  # less work than this cannot repay a second compilation
@@ -47,6 +50,30 @@ def subset_table(problem: Problem, progress: Progress | None = None) -> np.ndarr
             table.flags.writeable = False
             problem.table = table
     return problem.table
+
+
+def joined_tables(problems: Sequence[Problem], progress: Progress) -> jax.Array:
+    """Return the problems' tables end to end, on the device.
+
+    Small tables are padded to one length, so that one problem and several share their programs.
+    """
+    shares = np.zeros(len(problems))
+
+    def build(place: int) -> np.ndarray:
+        def report(share: float) -> None:
+            shares[place] = share
+            progress(shares.mean())
+
+        return subset_table(problems[place], report)
+
+    tables = list(devices.in_threads(build, range(len(problems))))
+    with problems[0].table_lock:
+        if list(map(id, problems[0].joined[0])) != list(map(id, tables)):
+            size = len(tables[0])
+            joined = np.zeros(max(len(tables) * size, min(16 * size, _PADDED_SIZE)), np.float32)
+            np.concatenate(tables, out=joined[: len(tables) * size])
+            problems[0].joined = (tables, devices.replicate(joined))
+        return problems[0].joined[1]
 
 
 def _direct_pieces(problem: Problem) -> Iterator[np.ndarray]:

@@ -155,4 +155,9 @@ def rows_at(positions: jax.Array, index: jax.Array) -> jax.Array:
 def spiral(progress: jax.Array, uniform: jax.Array, b: Any) -> jax.Array:
     """The factor `exp(b l) cos(2 pi l)`, with `l = 1 - (2 + progress) * uniform`."""
     turns = 1 - (2 + progress) * uniform
-    return jnp.exp(b * turns) * jnp.cos(2 * jnp.pi * turns)
+    # On a CPU `jnp.cos` takes one number at a time. This series for the half angle is as exact.
+    squared = (jnp.pi * (turns - jnp.rint(turns))) ** 2
+    half = jnp.ones_like(squared)
+    for power in range(12, 0, -2):
+        half = 1 - half * squared * (1 / (power * (power - 1)))
+    return jnp.exp(b * turns) * (2 * half * half - 1)

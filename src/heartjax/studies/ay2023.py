@@ -1,14 +1,13 @@
 """Ay, Ekinci and Garip (2023): CS, FPA, WOA and HHO as feature selectors on two heart datasets."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 
 from heartjax import devices
@@ -18,9 +17,10 @@ from heartjax.data.loading import load
 from heartjax.data.splits import Fold
 from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.plan import Plan
+from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
-from heartjax.engine.sweep import Sweep, sweep
-from heartjax.evaluation.classifiers import classifier_scores, paper_classifiers
+from heartjax.engine.sweep import sweep
+from heartjax.evaluation.classifiers import score_subsets
 from heartjax.evaluation.cross_check import CrossCheck, cross_check
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem
@@ -39,6 +39,16 @@ class _Case(NamedTuple):
 
     leaky: Problem
     holdouts: list[Holdout]
+
+
+class _Pick(NamedTuple):
+    """The subsets found on one split, by optimizer and population, and its rows."""
+
+    protocol: str
+    split: int
+    problem: Problem
+    subsets: dict[tuple[str, int], np.ndarray]
+    rows: tuple[np.ndarray, ...]
 
 
 def load_data() -> Sources:
@@ -86,21 +96,18 @@ def run(
         seed,
         table=True,
         folder=folder,
-        progress=lambda share: progress(0.5 * share),
+        progress=lambda share: progress(0.4 * share),
     )
-    # As many searches at once as the grid had repeats, so that its programs serve again.
-    per_split = math.ceil(repeats / splits)
     plans = [
-        Plan.of(optimizer, population, iterations, per_split, seed)
+        Plan.of(optimizer, population, iterations, 1, seed)
         for optimizer, population in itertools.product(paper.OPTIMIZERS, dict.fromkeys(populations))
     ]
-    rows: list[pd.DataFrame] = []
-    check = CrossCheck()
+    picks = []
     for number, (name, case) in enumerate(cases.items(), start=1):
-        own = grid.only(dataset=name) if name in searched else Sweep([])
-        scores, checked = _score_case(case, own, plans if name in searched else [], seed)
-        rows, check = [*rows, scores.assign(dataset=name)], check + checked
-        progress(0.5 + 0.5 * number / len(cases))
+        own = [result for result in grid.results if result.dataset == name]
+        picks += _picks(case, own, plans if name in searched else [])
+        progress(0.4 + 0.3 * number / len(cases))
+    scores, check = _scores(picks, seed, lambda share: progress(0.7 + 0.3 * share))
 
     problems = [p for c in cases.values() for p in (c.leaky, *(h.problem for h in c.holdouts))]
     facts = {
@@ -110,7 +117,7 @@ def run(
         "splits": splits,
     }
     elbow = pd.DataFrame({name: _elbow(case.holdouts) for name, case in searched.items()})
-    findings = Findings(grid, pd.concat(rows, ignore_index=True), elbow, test_size, facts)
+    findings = Findings(grid, scores, elbow, test_size, facts)
     page, tables = report(TITLE, findings, sources.missing)
     return Study(page, tables, facts, check)
 
@@ -122,46 +129,46 @@ def _case(name: str, data: Dataset, splits: list[Fold], test_size: float, seed: 
     return _Case(Problem(data.X, data.y, cv=splits[:1], **options), holdouts)
 
 
-def _score_case(
-    case: _Case, grid: Sweep, plans: list[Plan], seed: int
-) -> tuple[pd.DataFrame, CrossCheck]:
-    """Score the classifiers on each search's best subset, on the optimum and on all features."""
+def _picks(case: _Case, grid: list[SearchResult], plans: list[Plan]) -> list[_Pick]:
+    """Run the searches on each split's training rows, and gather the subsets of both protocols."""
     problems = [holdout.problem for holdout in case.holdouts]
     honest = list(devices.in_threads(lambda plan: search_many(problems, plan, True), plans))
-    train, test = case.leaky.sample.folds[0]
-    leaky = (case.leaky.matrix[train], case.leaky.targets[train])
-    leaky += (case.leaky.matrix[test], case.leaky.targets[test])  # type: ignore[assignment]
-    jobs = [(PAPER, 0, case.leaky, grid.results, leaky)]
-    for split, holdout in enumerate(case.holdouts):
-        parts = (holdout.problem.matrix, holdout.train_targets)
-        parts += (holdout.test_matrix, holdout.test_targets)  # type: ignore[assignment]
-        jobs.append((UNTOUCHED, split, holdout.problem, [each[split] for each in honest], parts))
+    leaky, (train, test) = case.leaky, case.leaky.sample.folds[0]
+    rows = (leaky.matrix[train], leaky.targets[train], leaky.matrix[test], leaky.targets[test])
+    picks = [_Pick(PAPER, 0, leaky, _subsets(leaky, grid), rows)]
+    for split, each in enumerate(case.holdouts):
+        rows = (each.problem.matrix, each.train_targets, each.test_matrix, each.test_targets)
+        subsets = _subsets(each.problem, [results[split] for results in honest])
+        picks.append(_Pick(UNTOUCHED, split, each.problem, subsets, rows))
+    return picks
 
+
+def _subsets(problem: Problem, results: list[SearchResult]) -> dict[tuple[str, int], np.ndarray]:
+    best = exhaustive(problem).mask
+    subsets = {(paper.ALL_FEATURES, 0): np.ones_like(best), (OPTIMUM, 0): best}
+    return subsets | {(each.optimizer, each.population): each.best_mask for each in results}
+
+
+def _scores(picks: list[_Pick], seed: int, progress: Progress) -> tuple[pd.DataFrame, CrossCheck]:
+    """Score the five classifiers on each distinct subset. Forests hold the GIL, so in processes."""
+    distinct = [np.unique(list(p.subsets.values()), axis=0, return_inverse=True) for p in picks]
+    scored = joblib.Parallel(-1, return_as="generator")(
+        joblib.delayed(score_subsets)(pick.problem.columns(masks), *pick.rows, seed)
+        for pick, (masks, _) in zip(picks, distinct, strict=True)
+    )
     rows, check = [], CrossCheck()
-    for protocol, split, problem, results, parts in jobs:
-        exact = exhaustive(problem)
-        subsets = {(paper.ALL_FEATURES, 0): np.ones_like(exact.mask), (OPTIMUM, 0): exact.mask}
-        subsets |= {(each.optimizer, each.population): each.best_mask for each in results}
-        masks, places = np.unique(list(subsets.values()), axis=0, return_inverse=True)
-        scores = [_classify(problem.columns(mask), *parts, seed=seed) for mask in masks]
-        fitness = problem.fitness(masks)
+    for done, (pick, (masks, places), scores) in enumerate(
+        zip(picks, distinct, scored, strict=True)
+    ):
+        problem, fitness = pick.problem, pick.problem.fitness(masks)
         check += cross_check(problem, masks)
-        for (optimizer, population), at in zip(subsets, places.ravel(), strict=True):
-            row = {"protocol": protocol, "split": split, "optimizer": optimizer}
-            row |= {"population": population, "n_selected": masks[at].sum(), "fitness": fitness[at]}
-            row["selected"] = "; ".join(problem.names(masks[at]))
+        for (optimizer, population), at in zip(pick.subsets, places.ravel(), strict=True):
+            row = {"dataset": problem.name, "protocol": pick.protocol, "split": pick.split}
+            row |= {"optimizer": optimizer, "population": population, "fitness": fitness[at]}
+            row |= {"n_selected": masks[at].sum(), "selected": "; ".join(problem.names(masks[at]))}
             rows += [row | each for each in scores[at]]
+        progress((done + 1) / len(picks))
     return pd.DataFrame(rows), check
-
-
-def _classify(columns: np.ndarray, *parts: np.ndarray, seed: int) -> list[dict[str, Any]]:
-    train, train_labels, test, test_labels = parts
-    rows = []
-    for name, model in paper_classifiers(seed).items():
-        fitted = clone(model).fit(train[:, columns], train_labels)
-        scores = classifier_scores(fitted, test[:, columns], test_labels, 2, macro=True)
-        rows.append({"classifier": name, "f1": scores["f1"], "auc": scores["auc"]})
-    return rows
 
 
 def _elbow(holdouts: list[Holdout]) -> pd.Series:

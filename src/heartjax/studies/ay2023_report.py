@@ -30,9 +30,10 @@ def report(title: str, found: Findings, missing: list[str]) -> tuple[Page, dict[
     verdicts = claims.verdicts(scores[scores["protocol"] == UNTOUCHED], ratio)
     headline, fitness = _headline(scores, ratio), _fitness_table(found.grid)
     protocols = (
-        f"Under the paper's protocol the search sees the test rows of one split, so those scores "
-        f"are optimistic by design. On untouched rows, scaling and the same searches use an inner "
-        f"holdout of the training rows alone, and scores are means over {facts['splits']} splits."
+        "Under the paper's protocol the search sees the test rows of one split, so those scores "
+        "are optimistic by design. On untouched rows, scaling and one run of each search use an "
+        f"inner holdout of the training rows alone, and scores are means over {facts['splits']} "
+        "splits."
     )
     time = (
         "In the heart failure data, time is the length of follow-up, which death cuts short. It is "

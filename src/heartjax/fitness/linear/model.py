@@ -14,6 +14,7 @@ from heartjax.fitness.kernel import (
     Kernel,
     Sample,
     Subsets,
+    cached_tile,
     departures,
     list_widths,
     padded_size,
@@ -145,9 +146,12 @@ def _build(loss: Loss, sample: Sample, penalty: float, penalise_intercept: bool)
         Linear(loss),
         jax.tree.map(lambda leaf: np.asarray(leaf, np.float32, order="C"), data),
         slots,
-        tile=devices.tile_size(64, workspace + 8 * len(rows) * max(widths, default=0)),
+        tile=devices.tile_size(
+            cached_tile(workspace // 8, 16, 64), workspace + 8 * len(rows) * max(widths, default=0)
+        ),
         seconds=len(weights) * per_fold * 5e-11,
         list_widths=widths,
+        list_tile=devices.tile_size(cached_tile(16 * cells, 16, 64), 32 * cells + 512 * len(rows)),
     )
 
 

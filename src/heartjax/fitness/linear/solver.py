@@ -3,13 +3,16 @@
 A subset stops moving once it has converged, so its result does not depend on the others.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import lax
 
+from heartjax import devices
 from heartjax.fitness.linear.objective import Objective
 
 _MOST_STEPS = 5000
@@ -37,7 +40,10 @@ def minimise(objective: Objective, start: jax.Array, newton: bool) -> jax.Array:
     # After a Newton step that moves no score by 0.02, the error is of the order of its square.
     # L-BFGS may be far from the minimum while it takes small steps, the more so the condition.
     slow_tolerance = jnp.clip(3e-3 / objective.rows.condition, 2e-6, 5e-5)
+    tolerance: Any
     tolerance, calm_needed = (0.02, 1) if newton else (slow_tolerance, 3)
+    if newton and objective.loss == "squared":  # one step solves it, unless float32 needs a second
+        tolerance = jnp.where(objective.rows.condition < 1e3, jnp.inf, tolerance)
     columns, at_zero = objective.rows.columns, objective.fold.value_at_zero
 
     def advance(now: _Progress) -> _Progress:
@@ -94,11 +100,21 @@ def _solve(matrices: jax.Array, vectors: jax.Array) -> jax.Array:
     size = len(vectors)
     places = jnp.arange(size, dtype=jnp.int32)[:, None, None]
 
-    def eliminate(pivot: jax.Array, system: jax.Array) -> jax.Array:
-        row = lax.dynamic_slice_in_dim(system, pivot, 1, axis=0)
-        column = lax.dynamic_slice_in_dim(system, pivot, 1, axis=1)
-        row /= jnp.maximum(lax.dynamic_slice_in_dim(row, pivot, 1, axis=1), 1e-20)
-        return jnp.where(places == pivot, row, system - column * row)
+    def pivots(system: jax.Array, at: jax.Array) -> tuple[jax.Array, ...]:
+        row = lax.dynamic_slice_in_dim(system, at, 1, axis=0)
+        offset = at - (size + 1 - system.shape[1])
+        row /= jnp.maximum(lax.dynamic_slice_in_dim(row, offset, 1, axis=1), 1e-20)
+        return row, lax.dynamic_slice_in_dim(system, offset, 1, axis=1)
+
+    def eliminate(at: jax.Array, system: jax.Array) -> jax.Array:
+        # Stored apart, the pivots let XLA update the system in place.
+        row, column = devices.stored(lambda: pivots(system, at), at)
+        return jnp.where(places == at, row, system - column * row)
 
     system = jnp.concatenate([matrices, vectors[:, None]], axis=1)
-    return lax.fori_loop(jnp.int32(0), jnp.int32(size), eliminate, system)[:, -1]
+    for start, stop in itertools.pairwise(
+        np.linspace(0, size, 4 if size > 12 else 2, dtype=np.int32)
+    ):
+        # Finished columns are dropped in stages, since a loop's shapes cannot shrink.
+        system = lax.fori_loop(start, stop, eliminate, system)[:, stop - start :]
+    return system[:, 0]
