@@ -18,7 +18,7 @@ from heartjax import devices
 from heartjax.data.datasets import paper_features
 
 ROOT = Path(__file__).parents[1]
-DATA = Path(os.environ.get("HEARTJAX_BENCH_DATA", ROOT.parent / "shared" / "data"))
+DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", ROOT.parent / "shared" / "data"))
 
 
 class Skipped(Exception):
@@ -39,7 +39,7 @@ def public_file(pattern):
     for path in sorted(DATA.glob(pattern)):
         if ".groups" not in path.name:
             return path
-    raise Skipped(f"It needs {pattern}. Set HEARTJAX_BENCH_DATA to the folder of public data.")
+    raise Skipped(f"It needs {pattern}. Set HEARTJAX_PUBLIC_DATA to the folder of public data.")
 
 
 def cleveland(model="knn", **options):

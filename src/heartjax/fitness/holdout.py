@@ -66,7 +66,7 @@ class Holdout:
         self.test_matrix = self.problem.preparation.transform(frame.iloc[self.test])
         self.train_targets = self.task.encode(labels[self.train])
         self.test_targets = self.task.encode(labels[self.test])
-        self._scores = Memo(lambda masks: np.array([self._score(mask) for mask in masks]))
+        self._scores = Memo(self._score_each)
 
     @cached_property
     def digest(self) -> str:
@@ -86,6 +86,9 @@ class Holdout:
         model = clone(self.task.estimator if estimator is None else estimator)
         model.fit(self.problem.matrix[rows][:, columns], self.train_targets[rows])
         return model, self.test_matrix[:, columns]
+
+    def _score_each(self, masks: np.ndarray) -> np.ndarray:
+        return np.array([self._score(mask) for mask in masks])
 
     def _score(self, mask: np.ndarray) -> float:
         if not mask.any():

@@ -19,6 +19,7 @@ from heartjax.fitness.memo import Memo
 from heartjax.fitness.models import build_kernel, define_task
 
 MOST_ROWS_LEFT_OUT_SINGLY = 10_000
+_ATTACHED = ("scorer", "remembered_fitness", "table_lock", "joined")
 
 
 class Problem:
@@ -88,11 +89,15 @@ class Problem:
             self.feature_names, sources, max_features, always, never, costs
         )
         self.sample = self._split(frame, cv, groups, max_rows, seed)
-        self.scorer = self._choose_scorer()
-        self.remembered_fitness = Memo(self.fitness)
         self.table: np.ndarray | None = None  # see `heartjax.fitness.table`
-        self.table_lock = threading.Lock()
-        self.joined: tuple[list[np.ndarray], Any] = ([], None)
+        self._attach()
+        if not self.on_kernel:
+            metric = self.task.metric
+            cause = repr(self.estimator) if metric.batched else f"the metric {metric.name}"
+            self.notes.append(
+                f"Slow path: no JAX kernel computes {' '.join(cause.split())} here, so "
+                "scikit-learn fits each subset."
+            )
 
     @property
     def n_features(self) -> int:
@@ -162,6 +167,21 @@ class Problem:
             f"Problem({shape}, {self.estimator!r}, {self.metric}, {len(self.sample.folds)} folds)"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: each for name, each in vars(self).items() if name not in _ATTACHED}
+        return state | {"sample": self.sample._replace(targets=self.targets[self.rows])}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._attach()
+
+    def _attach(self) -> None:
+        """Make what belongs to this process and its devices."""
+        self.scorer = self._choose_scorer()
+        self.remembered_fitness = Memo(self.fitness)
+        self.table_lock = threading.Lock()
+        self.joined: tuple[list[np.ndarray], Any] = ([], None)
+
     def _scores(self, masks: np.ndarray) -> np.ndarray:
         self.fits += len(masks)
         return self.scorer.scores(self.columns(masks))
@@ -205,10 +225,6 @@ class Problem:
         if kernel and metric.batched:
             self.sample = sample
             return DeviceScorer(kernel, metric, sample)
-        cause = f"the metric {metric.name}" if kernel else " ".join(repr(self.estimator).split())
-        self.notes.append(
-            f"Slow path: no JAX kernel computes {cause} here, so scikit-learn fits each subset."
-        )
         return HostScorer(self.estimator, metric, self.sample)
 
 
