@@ -5,7 +5,8 @@
 
 import argparse
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from heartjax.cli.overrides import protect
 from heartjax.errors import InputError, unknown
@@ -26,18 +27,17 @@ def launch(options: argparse.Namespace) -> int:
     multirun = options.multirun or "hydra.mode=MULTIRUN" in options.overrides
     overrides = [protect(each, multirun) for each in options.overrides]
     name = options.config_name or "config"
-    common: dict[str, Any] = {"version_base": "1.3", "job_name": "heartjax"}
-    context: Any = hydra.initialize_config_module(_PACKAGE, **common)
+    initialize: Any = partial(hydra.initialize_config_module, _PACKAGE)
     if options.config_dir:
         folder = Path(options.config_dir).expanduser().resolve()
         if not folder.is_dir():
             raise InputError(f"--config-dir {folder} is not a folder. Check the path.")
         if options.config_name:
-            context = hydra.initialize_config_dir(str(folder), **common)
+            initialize = partial(hydra.initialize_config_dir, str(folder))
         other = f"pkg://{_PACKAGE}" if options.config_name else f"file://{folder}"
         overrides.append(f"hydra.searchpath=['{other}']")
 
-    with context:
+    with initialize(version_base="1.3", job_name="heartjax"):
         app = GlobalHydra.instance().hydra
         assert app is not None
         try:
@@ -56,13 +56,25 @@ def _run(app: Any, name: str, overrides: list[str], multirun: bool) -> int:
     app.compose_config(name, overrides, RunMode.MULTIRUN if multirun else RunMode.RUN)
     from heartjax.cli.job import run_job, run_job_of_many
     from heartjax.cli.multirun import summarise
+    from heartjax.cli.settings import forget_data
 
+    forget_data()
     if not multirun:
-        app.run(name, run_job, overrides)
+        if error := app.run(name, partial(_error_of, run_job), overrides).return_value:
+            raise error
         return 0
     batches = app.multirun(name, run_job_of_many, [*overrides, "hydra.mode=MULTIRUN"])
     jobs = [job for batch in batches for job in batch]
     return summarise(Path(jobs[0].hydra_cfg.hydra.sweep.dir), [job.return_value for job in jobs])
+
+
+def _error_of(job: Callable[[DictConfig], None], config: DictConfig) -> Exception | None:
+    """Hydra adds a line of its own to any error that passes through it."""
+    try:
+        job(config)
+    except Exception as error:
+        return error
+    return None
 
 
 def _mistyped(app: Any, name: str, overrides: list[str], key: str) -> InputError:

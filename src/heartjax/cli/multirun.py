@@ -24,7 +24,7 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
     paths = sorted(folder.rglob(f"*/{RESULT}"), key=lambda path: (len(str(path)), path))
     jobs = {path.parent: read_json(path) for path in paths}
     failures = [error for error in errors if error]
-    if jobs:
+    if jobs and len(failures) < len(errors):  # a refused command keeps the earlier report
         varied = _varied([job["settings"] for job in jobs.values()])
         summary, page = _report(folder, jobs, varied)
         done = f"{len(errors) - len(failures)} of {len(errors)} jobs finished."

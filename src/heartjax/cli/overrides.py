@@ -24,6 +24,7 @@ def protect(override: str, multirun: bool) -> str:
     if not equals or value == "null" or (name == "data.sheet" and value.isdigit()):
         return override
     if name.startswith("costs."):  # any column may follow, so it travels as a value
+        name, _, value = override.lstrip("+").rpartition("=")
         return f"++named_costs._{name.encode().hex()}={value}"
     if name in _FOLDERS:  # these may interpolate, as in ${now:%H}
         return f"{key}={_quoted(_unquoted(value))}"

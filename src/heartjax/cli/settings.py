@@ -61,6 +61,12 @@ def holdout(settings: Settings) -> Holdout:
     return _holdout(json.dumps(pick(settings, "data", "model", "seed", "test_size", *PROBLEM)))
 
 
+def forget_data() -> None:
+    """Files may change between two commands in one process."""
+    _dataset.cache_clear()
+    _holdout.cache_clear()
+
+
 def model(settings: Settings) -> Any:
     options = dict(settings["model"])
     try:
