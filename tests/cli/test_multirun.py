@@ -1,0 +1,83 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from cli.command import SEARCH, SELECT, SMALL, contents, heartjax
+
+GRID = ("-m", *SMALL, "optimizer=woa,mfo", "seed=0,1")
+# The command, except that the third job stops before its last file and waits to be killed.
+STALLING = """
+import sys
+from heartjax.cli import job, main
+
+def write_json(path, record, write=job.write_json):
+    if path.parent.name == "2":
+        print("stalled", flush=True)
+        sys.stdin.read()
+    write(path, record)
+
+job.write_json = write_json
+main.main()
+"""
+
+
+@pytest.fixture(scope="module")
+def unbroken(data, tmp_path_factory):
+    return heartjax(*GRID, data, folder=tmp_path_factory.mktemp("grid"))
+
+
+def results(folder):
+    return {n: each for n, each in contents(folder).items() if n.endswith((".csv", ".json"))}
+
+
+def test_a_multirun_ends_with_one_summary_and_one_report(unbroken):
+    summary = unbroken.table("summary.csv")
+    assert {"dataset", "population"} < set(summary)
+    jobs = summary[["optimizer", "seed", "job"]].to_numpy().tolist()
+    assert jobs == [["woa", 0, 0], ["woa", 1, 1], ["mfo", 0, 2], ["mfo", 1, 3]]
+    bests = [unbroken.result(job)["fitness"] for job in "0123"]
+    assert summary["fitness_min"].tolist() == pytest.approx(bests)
+    assert "4 of 4 jobs finished" in unbroken.page()
+
+
+def test_a_failed_job_loses_no_others(data, tmp_path):
+    run = heartjax("-m", *SELECT, data, "always=dose,absent,site", folder=tmp_path)
+    assert run.status == 1
+    assert "1 of 3 jobs failed" in run.err and "Traceback" not in run.err
+    summary = run.table("summary.csv")
+    assert summary[["always", "job"]].to_numpy().tolist() == [["dose", 0], ["site", 2]]
+    assert summary["estimate"].between(0.5, 1).all()
+    assert "2 of 3 jobs finished" in run.page() and "absent" in run.page()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_killed_multirun_resumes_to_the_unbroken_results(unbroken, data, tmp_path):
+    command = [sys.executable, "-c", STALLING, *GRID, data, f"hydra.sweep.dir={tmp_path}"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True) as child:
+        try:
+            assert "stalled\n" in child.stdout
+        finally:
+            child.kill()
+    assert child.returncode == -signal.SIGKILL
+    assert sorted(path.parent.name for path in tmp_path.glob("*/result.json")) == ["0", "1"]
+
+    resumed = heartjax(*GRID, data, folder=tmp_path)
+    assert resumed.status == 0 and resumed.out.count("Finished earlier") == 2
+    assert results(tmp_path) == results(unbroken.folder)
+
+
+def test_other_settings_overwrite_nothing_of_a_multirun(unbroken, data):
+    before = contents(unbroken.folder)
+    run = heartjax(*GRID, data, "size_penalty=0.5", folder=unbroken.folder)
+    assert run.status == 1 and "other settings (size_penalty)" in run.err
+    assert contents(unbroken.folder) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="submitit needs POSIX")
+def test_submitit_gives_the_same_results(unbroken, data, tmp_path):
+    run = heartjax("-m", *SEARCH, data, "hydra/launcher=submitit_local", folder=tmp_path)
+    assert run.result("0") == unbroken.result("0")
+    assert run.table("summary.csv")["optimizer"].tolist() == ["woa"]
