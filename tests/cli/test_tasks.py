@@ -120,3 +120,14 @@ def test_a_config_file_can_name_an_optimizer_of_the_users(data, tmp_path, monkey
 def test_results_go_under_outputs_by_default(data, tmp_path):
     assert heartjax(*SEARCH, data).status == 0
     assert len(list(tmp_path.glob("outputs/*/*/result.json"))) == 1
+
+
+def test_patients_seen_in_training_are_not_scored_in_the_test_file(tmp_path):
+    patients(60).assign(visitor=lambda t: t.index // 2).to_csv("old.csv", index=False)
+    patients(30, seed=1).assign(visitor=range(20, 50)).to_csv("new.csv", index=False)
+    files = ("data.path=old.csv", "data.test_path=new.csv")
+    run = heartjax(*SELECT, *files, "data.group=visitor", "data.target=outcome", folder=tmp_path)
+    new = run.table("predictions.csv")[10:]
+    expected = (new["prediction"] == new["label"]).mean()
+    assert run.result()["test_scores"]["accuracy"] == pytest.approx(expected)
+    assert "10 of them share their 'visitor'" in run.out

@@ -38,7 +38,6 @@ def test_names_match_regardless_of_case_but_exact_ones_first(patients):
     [
         ("n", SHUFFLED + 1, "row numbers"),
         ("PatientID", SHUFFLED * 7, "identifier"),
-        ("patient_id", ROWS // 2, "set group"),
         ("code", [f"P{row}" for row in ROWS], "names or free text"),
         ("remark", [f"Seen by the nurse, room {row % 30}" for row in ROWS], "names or free text"),
         ("seen", [f"2024-01-{row % 5 + 10}" for row in ROWS], "dates"),
@@ -204,3 +203,11 @@ def test_the_digest_follows_the_values(patients):
         changed = patients.copy()
         changed.loc[3, name] = value
         assert load(changed).digest != digest
+
+
+def test_an_identifier_that_repeats_keeps_its_rows_together(patients):
+    table = beside(patients, patient_id=ROWS // 2)
+    data = load(table)
+    assert data.group == "patient_id" and "patient_id" not in data.X
+    np.testing.assert_array_equal(data.groups, ROWS // 2)
+    assert load(table, keep="patient_id").groups is None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from fitness.reference import random_masks, table
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import fbeta_score, make_scorer, max_error
+from sklearn.metrics import fbeta_score, make_scorer, max_error, precision_score
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -97,3 +97,22 @@ def test_regression_fitness_ignores_the_labels_units_on_the_slow_path(metric):
     X, y = table("values")
     plain, changed = (hj.Problem(X, each, "ridge", metric, cv=3) for each in (y, 1000 * y))
     np.testing.assert_allclose(changed.fitness(MASKS), plain.fitness(MASKS), rtol=1e-5)
+
+
+@pytest.mark.parametrize("names", [(1, 2), ("ill", "well")])
+def test_settings_that_name_a_class_mean_the_users_label(names):
+    X, y = table("binary")
+    y, mask = np.array(names)[y], np.ones(12, bool)
+    model = LogisticRegression(class_weight={names[0]: 5, names[1]: 1})
+    scorer = make_scorer(precision_score, pos_label=names[0])
+    holdout = hj.Holdout(X, y, model=model, metric=scorer, cv=3, scale=None)
+    train, test, folds = holdout.train, holdout.test, holdout.problem.sample.folds
+    inner = cross_val_score(model, X[train], y[train], scoring=scorer, cv=folds).mean()
+    assert holdout.problem.score(mask) == pytest.approx(inner)
+    outer = scorer(model.fit(X[train], y[train]), X[test], y[test])
+    assert holdout.score(mask) == pytest.approx(outer)
+
+
+def test_a_metric_function_is_not_taken_for_a_scorer():
+    with pytest.raises(hj.InputError, match="make_scorer"):
+        hj.Problem(*table("binary"), metric=precision_score)

@@ -29,11 +29,11 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
         summary, page = _report(folder, jobs, varied)
         done = f"{len(errors) - len(failures)} of {len(errors)} jobs finished."
         devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
-        page = replace(page, answer=[done, *failures], footer=[f"Ran on {devices}."])
+        page = replace(page, answer=[done, *failures, *page.answer], footer=[f"Ran on {devices}."])
         save_table(summary, folder / "summary.csv")
         page.save(folder / "report.html")
         page.export(folder / "export", jobs[paths[-1].parent]["settings"]["export"])
-        terminal.show(replace(page, answer=[done]))
+        terminal.show(replace(page, answer=[done, *page.answer[1 + len(failures) :]]))
         terminal.say(f"Report: {(folder / 'report.html').resolve()}")
     if failures:
         print(f"Error: {len(failures)} of {len(errors)} jobs failed.", file=sys.stderr)
@@ -62,7 +62,7 @@ def _report(
     if others:
         table = Table("Each job's folder holds its own report.", pd.DataFrame(others), 4, True)
         parts.append(Section("Jobs", [table]))
-    return pd.DataFrame([*rows, *others]), Page("Multirun", [], parts)
+    return pd.DataFrame([*rows, *others]), Page("Multirun", sections.leaders(Sweep(results)), parts)
 
 
 def _job_row(job: dict[str, Any]) -> dict[str, Any]:

@@ -89,4 +89,9 @@ class SelectTask(TableTask):
 
     def _test_file(self, needed: list[str]) -> tuple[pd.DataFrame, pd.Series | None]:
         data = self.settings["data"]
-        return load_like(str(data["test_path"]), self.data, needed=needed, **pick(data, *READING))
+        return load_like(
+            str(data["test_path"]),
+            self.data.with_group_column(),
+            needed=needed,
+            **pick(data, *READING),
+        )

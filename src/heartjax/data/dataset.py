@@ -3,12 +3,13 @@
 import hashlib
 import html
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from heartjax.data.cells import as_categories
 from heartjax.data.frames import numbers_of, of_kind, spell
 
 
@@ -25,6 +26,7 @@ class Dataset:
         label_codes: The 0 or 1 given to each original label, if a class was named as positive or
             negative.
         other_code: The code of any other label, or None if such rows were dropped.
+        group: The name of the column that `groups` came from.
     """
 
     X: pd.DataFrame
@@ -34,6 +36,14 @@ class Dataset:
     notes: tuple[str, ...] = ()
     label_codes: dict[str, int] = field(default_factory=dict)
     other_code: int | None = None
+    group: str | None = None
+
+    def with_group_column(self) -> "Dataset":
+        """Add the groups to `X` as categories, so that `load_like` keeps only known groups."""
+        if self.group is None:
+            return self
+        groups = as_categories(pd.Series(self.groups, name=self.group))
+        return replace(self, X=pd.concat([self.X, groups], axis=1))
 
     @cached_property
     def digest(self) -> str:

@@ -55,6 +55,7 @@ def load(
         keep: Columns to retain although they look like identifiers, dates, constants or leaks.
         categorical: Columns whose values are levels, such as integer codes.
         group: The column whose equal values mark rows that must stay together. It is no feature.
+            By default, an identifier that repeats.
         missing: Further codes for a missing cell, or a mapping from a column to its own codes.
         sheet: A sheet's name, or its number from 1. By default, the largest.
         encoding: Needed if the text is not UTF-8, UTF-16 or cp1252.
@@ -89,6 +90,9 @@ def load(
     reasons = dict(DATASETS[named].leaks) if named else roles.identifiers(table, features)
     reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
     features = [name for name in features if name not in reasons]
+    repeating = [name for name, why in reasons.items() if why == roles.REPEATED_IDENTIFIER]
+    if grouping is None and repeating:  # several rows of one patient must not straddle a split
+        del reasons[grouping := repeating[0]]
 
     levels = {*coded, *table.nominal}
     cells = Cells(table, missing, reading.decimal, exact=coded)
@@ -126,7 +130,9 @@ def load(
         *([] if groups is None else [_group_note(grouping, groups)]),
         *leak_notes(X, y),
     ]
-    return Dataset(X, y, groups, source_name(source), tuple(notes), labels.codes, labels.other_code)
+    return Dataset(
+        X, y, groups, source_name(source), tuple(notes), labels.codes, labels.other_code, grouping
+    )
 
 
 def _one_column(table: Table, setting: str, name: Any) -> str | None:

@@ -13,7 +13,7 @@ from heartjax.errors import InputError
 
 EMPTY, CONSTANT, ONE_VALUE = "empty", "constant", "one value besides missing cells"
 ROW_NUMBERS, IDENTIFIER, TEXT, DATES = "row numbers", "identifier", "names or free text", "dates"
-REPEATED_IDENTIFIER = "an identifier that repeats; set group to it to keep its rows together"
+REPEATED_IDENTIFIER = "an identifier that repeats"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|mrn)|id[\W_].*|index|level_0|unnamed: ?\d+(\.\d+)?|no\.?|nr\.?|#"

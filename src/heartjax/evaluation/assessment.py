@@ -11,6 +11,8 @@ from heartjax.engine.result import stability
 from heartjax.evaluation.statistics import Estimate, corrected_mean
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
+_LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
+_UNSTABLE = "The choice varies with the rows (stability {:.2f}), so other subsets may do as well."
 _SHARES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc")
 
 
@@ -102,12 +104,13 @@ class Assessment:
         return [
             f"Estimated {self.metric} on new rows: {self.estimate:.3f} "
             f"(95% interval {low:.3f} to {high:.3f}).",
-            f"With all {len(self.feature_names):,} features: {self.all_features_estimate:.3f} "
+            f"With all features ({len(self.feature_names):,}): {self.all_features_estimate:.3f} "
             f"({all_low:.3f} to {all_high:.3f}).",
             f"Selection {self.verdict}: {self.difference:+.3f}, "
             f"with {self.masks.sum(axis=1).mean():.1f} features on average.",
-            f"The search's own score was {self.search_scores.mean():.3f}, which is "
-            f"{abs(self.optimism):.3f} {'too optimistic' if self.optimism >= 0 else 'lower'}.",
+            f"The search's own score averaged {self.search_scores.mean():.3f}, which is "
+            f"{abs(self.optimism):.3f} {'above' if self.optimism >= 0 else 'below'} the estimate.",
+            *([_UNSTABLE.format(self.stability)] if self.stability < _LEAST_STABILITY else []),
         ]
 
     def to_dict(self) -> dict[str, Any]:

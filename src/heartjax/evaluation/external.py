@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from heartjax.data.dataset import Dataset
 from heartjax.data.splits import record_groups
 from heartjax.evaluation.classifiers import classifier_scores
+from heartjax.fitness.fitting import fit
 from heartjax.fitness.problem import Problem
 
 
@@ -23,10 +23,13 @@ def predict_table(
 ) -> External:
     """Fit on all of `data`, from which `problem` was made, and predict `X`.
 
-    Scores leave out rows with no known label, and copies of training records.
+    `X` is read like `data.with_group_column()`. Scores leave out rows with no known label, copies
+    of training records, and rows of a group that has training rows.
     """
+    seen = np.zeros(len(X), bool) if data.group is None else X[data.group].notna().to_numpy()
+    X = X[data.X.columns]
     task, columns = problem.task, problem.columns(mask)
-    fitted = clone(task.estimator).fit(problem.matrix[:, columns], problem.targets)
+    fitted = fit(task.estimator, problem.matrix[:, columns], problem.targets, task.named_labels)
     matrix = problem.preparation.transform(X)[:, columns]
     predicted = fitted.predict(matrix)
     table = pd.DataFrame({"row": np.arange(len(X)) + 1})
@@ -39,14 +42,15 @@ def predict_table(
 
     table["label"] = y.to_numpy()
     known = (y.isin(task.classes) if len(task.classes) else y.notna()).to_numpy()
-    copies = _copies(data, X, y) & known
+    copies = _copies(data, X, y) & known & ~seen
     for count, reason in (
         ((~known).sum(), "have no label that the training rows have"),
         (copies.sum(), "are copies of training rows"),
+        ((seen & known).sum(), f"share their {data.group!r} with training rows"),
     ):
         if count:
             sentences.append(f"{count:,} of them {reason}, and are not scored.")
-    if not (scored := known & ~copies).any():
+    if not (scored := known & ~copies & ~seen).any():
         return External(table, None, sentences)
     labels = np.asarray(y[scored]).astype(task.classes.dtype)
     rows = (fitted, matrix[scored], task.encode(labels), len(task.classes))
@@ -54,7 +58,13 @@ def predict_table(
     if len(task.classes):
         scores |= classifier_scores(*rows)
     listed = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
-    return External(table, scores, [*sentences, f"On its {scored.sum():,} new rows: {listed}."])
+    scope = f" (for class {task.classes[1]})" if len(task.classes) == 2 else ""
+    sentences.append(f"On its {scored.sum():,} scored rows{scope}: {listed}.")
+    if not X.notna().any().all():
+        sentences.append(
+            "The file lacks some columns, so copies of training rows may go unnoticed."
+        )
+    return External(table, scores, sentences)
 
 
 def _copies(data: Dataset, X: pd.DataFrame, y: pd.Series) -> np.ndarray:

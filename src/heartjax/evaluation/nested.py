@@ -10,6 +10,7 @@ from sklearn.base import clone
 from heartjax import devices
 from heartjax.data.preparation import as_frame, as_labels
 from heartjax.data.splits import Fold, make_folds, sample_rows
+from heartjax.data.words import listed
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
 from heartjax.errors import InputError, seed_number, whole_number
@@ -91,11 +92,20 @@ def assess(
         for outcome in devices.in_threads(lambda pair: _judge(*pair, others), pairs):
             outcomes.append(outcome)
             report(0.7 + 0.3 * (len(outcomes) - done) / len(batch))
-        notes |= {note[:20]: f"In each outer fold: {note}" for note in problems[0].notes}
+        notes |= {
+            note[:20]: f"Inside the outer folds: {note[0].lower()}{note[1:]}"
+            for note in problems[0].notes
+        }
     if len(splits[0][0]) > MOST_EXTRA_ROWS:
         notes["extra"] = (
             f"The other classifiers and the curve of sizes use {MOST_EXTRA_ROWS:,} training rows "
             "per fold. The estimate uses all."
+        )
+    counts = np.bincount(task.encode(labels)) if len(task.classes) else np.zeros(0)
+    if rare := task.classes[counts < 2 * folds].tolist():
+        notes["rare"] = (
+            f"Few rows have the label {listed(list(map(str, rare)))}, so the estimate is rough. A "
+            "fold's score leaves out any class that its test rows lack."
         )
     scores = np.array([outcome.score for outcome in outcomes])
     if np.isfinite(scores).sum() < 2:

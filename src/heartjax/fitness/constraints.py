@@ -114,6 +114,8 @@ def _places(setting: str, name: Any, names: Sequence[str], sources: Sequence[str
                 return found
     if isinstance(name, Integral) and not isinstance(name, bool) and 0 <= int(name) < len(names):
         return [int(name)]
+    if "," in str(name) and all(part.strip() in names for part in str(name).split(",")):
+        raise InputError(f"{setting} takes several features as a list. Write [{name}].")
     raise unknown(f"feature in {setting}:", name, names)
 
 

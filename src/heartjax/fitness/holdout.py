@@ -5,11 +5,11 @@ from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import clone
 
 from heartjax.data.preparation import as_frame, as_labels
 from heartjax.data.splits import Fold, make_folds
 from heartjax.errors import InputError, real_number, seed_number
+from heartjax.fitness.fitting import fit
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.models import define_task
 from heartjax.fitness.problem import Problem
@@ -83,9 +83,10 @@ class Holdout:
     ) -> tuple[Any, np.ndarray]:
         """Fit on one subset of the training `rows`; return the model and its test matrix."""
         columns = self.problem.columns(mask)
-        model = clone(self.task.estimator if estimator is None else estimator)
-        model.fit(self.problem.matrix[rows][:, columns], self.train_targets[rows])
-        return model, self.test_matrix[:, columns]
+        labels = self.task.named_labels if estimator is None else None
+        model = self.task.estimator if estimator is None else estimator
+        matrix, targets = self.problem.matrix[rows][:, columns], self.train_targets[rows]
+        return fit(model, matrix, targets, labels), self.test_matrix[:, columns]
 
     def _score_each(self, masks: np.ndarray) -> np.ndarray:
         return np.array([self._score(mask) for mask in masks])

@@ -6,9 +6,8 @@ from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import clone
 
-from heartjax.errors import InputError
+from heartjax.fitness.fitting import fit
 from heartjax.fitness.kernel import Sample
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.metrics import Metric
@@ -52,10 +51,7 @@ def fit_folds(
     """Yield each fold's fitted estimator, with its test matrix and test targets."""
     matrix = sample.matrix[:, columns]
     for train, test in sample.folds:
-        try:
-            fitted = clone(estimator).fit(matrix[train], sample.targets[train])
-        except ValueError as error:
-            raise InputError(f"{type(estimator).__name__} cannot be fitted: {error}") from error
+        fitted = fit(estimator, matrix[train], sample.targets[train], sample.labels)
         yield fitted, matrix[test], sample.targets[test]
 
 
@@ -67,7 +63,7 @@ def _score_all(estimator: Any, metric: Metric, sample: Sample, masks: np.ndarray
             return np.nan
         fits = fit_folds(estimator, sample, columns)
         if not pooled:
-            return float(np.mean([metric.score(*fit, sample.n_classes) for fit in fits]))
+            return float(np.mean([metric.score(*each, sample.n_classes) for each in fits]))
         outputs = [metric.output(fitted, tests, sample.n_classes) for fitted, tests, _ in fits]
         return metric.compare(sample.targets[sample.test_rows], np.concatenate(outputs))
 

@@ -21,6 +21,7 @@ class Sample(NamedTuple):
     targets: np.ndarray  # (samples,): class numbers, or values
     n_classes: int  # 0 for regression
     folds: list[Fold]
+    labels: np.ndarray | None = None  # `Task.named_labels`
 
     @property
     def test_rows(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The metrics by name: each with its batched form, and scikit-learn's function for it."""
 
+import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from sklearn.dummy import DummyRegressor
 
 from heartjax.errors import InputError, unknown
 from heartjax.fitness import batch_metrics as batch
+from heartjax.fitness.fitting import OnLabels
 
 _BALANCED_RATIO = 1.5  # the largest class over the smallest
 
@@ -28,6 +30,7 @@ class Metric:
         reference: `(true labels, that output) -> score`, or a scorer if it needs the estimator.
         batched: The same score on a kernel, if there is one.
         binary: Whether it is defined for two classes only.
+        users_own: Whether it is a scorer that the user made.
     """
 
     name: str
@@ -35,6 +38,7 @@ class Metric:
     reference: Callable[..., float]
     batched: batch.BatchMetric | None = None
     binary: bool = False
+    users_own: bool = False
 
     @property
     def perfect(self) -> float:
@@ -71,6 +75,8 @@ class Metric:
     def score(self, fitted: Any, matrix: np.ndarray, truth: np.ndarray, n_classes: int) -> float:
         """Score a fitted estimator on some rows."""
         if self.needs == "estimator":
+            if isinstance(fitted, OnLabels):
+                fitted, truth = fitted.fitted, fitted.labels[truth]
             return float(self.reference(fitted, matrix, truth))
         return self.compare(truth, self.output(fitted, matrix, n_classes))
 
@@ -156,9 +162,13 @@ def named_metric(metric: Any) -> Metric | None:
     if isinstance(metric, Metric):
         return metric
     if callable(metric):
+        if list(inspect.signature(metric).parameters)[:1] == ["y_true"]:
+            raise InputError("metric takes a scorer. Wrap this function in make_scorer.")
         inner = getattr(metric, "_score_func", metric)
         sign = "neg_" if getattr(metric, "_sign", 1) < 0 else ""
-        return Metric(sign + getattr(inner, "__name__", "score"), "estimator", metric)
+        return Metric(
+            sign + getattr(inner, "__name__", "score"), "estimator", metric, users_own=True
+        )
     name = _SHORT_NAMES.get(str(metric).lower(), str(metric).lower())
     if name in METRICS or name == "auto":
         return METRICS.get(name)

@@ -44,6 +44,15 @@ class Task(NamedTuple):
     metric: Metric
     classes: np.ndarray  # the sorted labels; empty for regression
 
+    @property
+    def named_labels(self) -> np.ndarray | None:
+        """The classes, if a setting such as `class_weight` or `pos_label` may name one."""
+        settings = self.estimator.get_params().items()
+        names = any(
+            isinstance(value, dict) or name.endswith("constant") for name, value in settings
+        )
+        return self.classes if len(self.classes) and (names or self.metric.users_own) else None
+
     def encode(self, labels: np.ndarray) -> np.ndarray:
         """Return class numbers, or values as floats."""
         if len(self.classes):

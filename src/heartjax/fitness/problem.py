@@ -7,6 +7,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from heartjax.data.preparation import Preparation, as_frame, as_labels
 from heartjax.data.splits import Fold, make_folds, sample_rows
@@ -118,7 +119,10 @@ class Problem:
         return joblib.hash((tuple(self.sample), model, _stable(scorer), layout), hash_name="sha1")
 
     def fitness(self, masks: Any) -> np.ndarray:
-        """Score bool masks `(..., features)`. An empty or forbidden subset scores infinity."""
+        """Score bool masks `(..., features)`. An empty or forbidden subset scores infinity.
+
+        This runs on the host and compiles its own programs, so do not call it inside `jax.jit`.
+        """
         flat = self.as_masks(masks)
         fitness = self.fitness_of(self._scores(flat), self.constraints.cost(flat))
         fitness[~self.constraints.allows(flat)] = np.inf
@@ -151,6 +155,9 @@ class Problem:
 
     def as_masks(self, masks: Any) -> np.ndarray:
         """Check masks, and return them as bool `(subsets, features)`."""
+        if isinstance(masks, pd.Series | pd.DataFrame):
+            by_name = set(masks.keys()) == set(self.feature_names)
+            masks = masks[self.feature_names] if by_name else masks
         masks = np.asarray(masks)
         if masks.shape[-1:] != (self.n_features,):
             raise InputError(
@@ -213,7 +220,7 @@ class Problem:
         targets = self.targets[self.rows]
         folds = make_folds(cv, frame, targets, groups, **options)
         _check_folds(folds, targets, n_classes)
-        return Sample(self.matrix[self.rows], targets, n_classes, folds)
+        return Sample(self.matrix[self.rows], targets, n_classes, folds, self.task.named_labels)
 
     def _choose_scorer(self) -> DeviceScorer | HostScorer:
         metric, sample = self.task.metric, self.sample

@@ -45,4 +45,5 @@ def literals(texts: Iterable[Any]) -> list[str]:
 
 def legend(ax: Axes) -> None:
     count = len(ax.get_legend_handles_labels()[0])
-    ax.legend(frameon=False, fontsize=8, ncols=1 + count // 7)
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if count > 6 else {}
+    ax.legend(frameon=False, fontsize=8, ncols=1 + count // 19, **beside)

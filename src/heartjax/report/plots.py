@@ -36,7 +36,8 @@ def convergence(results: Sweep | SearchResult, ax: Axes | None = None) -> Figure
         [line] = ax.plot(result.spent[shown], middle, label=literal(name), marker=marker)
         ax.fill_between(result.spent[shown], low, high, color=line.get_color(), alpha=0.15, lw=0)
     _mark_optimum(ax, named)
-    ax.set_xscale("log")
+    if ax.dataLim.x1 > 20 * ax.dataLim.x0:
+        ax.set_xscale("log")
     legend(ax)
     return ax.figure
 
@@ -101,7 +102,9 @@ def calibration(source: Assessment | Untouched, ax: Axes | None = None) -> Figur
     ax = axes(ax, "predicted probability", "observed share")
     for label, members, scores in _against_the_rest(rows, rows.probabilities):
         bins = int(np.clip(len(scores) // 40, 4, 10))
-        observed, predicted = calibration_curve(members, scores.clip(0, 1), n_bins=bins)
+        observed, predicted = calibration_curve(
+            members, scores.clip(0, 1), n_bins=bins, strategy="uniform"
+        )
         ax.plot(predicted, observed, "o-", ms=4, label=f"class {label}")
     ax.plot([0, 1], [0, 1], **GUIDE)
     legend(ax)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.dataset import Dataset
+from heartjax.data.words import counted
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Assessment, Untouched
-from heartjax.evaluation.statistics import compare, contenders
+from heartjax.evaluation.statistics import LEVEL, compare, contenders
 from heartjax.report.page import Chart, Page, Section, Table
 
 _PLOTS = "heartjax.report.plots"
@@ -38,7 +39,9 @@ def name_list(names: Sequence[str]) -> str:
 
 
 def data_section(data: Dataset, notes: Sequence[str]) -> Section:
-    shape = f"{data.name}: {len(data.X):,} rows and {data.X.shape[1]:,} candidate features."
+    shape = (
+        f"{data.name}: {len(data.X):,} rows and {counted(data.X.shape[1], 'candidate feature')}."
+    )
     return Section("Data", [shape, *data.notes, *notes])
 
 
@@ -69,17 +72,37 @@ def select_page(name: str, final: Any, found: Assessment, answer: list[str], dat
     ]
     search: list[Any] = [_front_table(final.front)]
     if np.ptp(final.spent):
-        search.append(chart("Convergence of the search on all rows.", "convergence", final))
+        search.append(chart("Convergence of the final search.", "convergence", final))
     else:
         search.insert(0, f"All {final.evaluations[0]:,} subsets were scored: this is the optimum.")
     sections = [data, Section("Which features, and how many", selection)]
-    sections += [_untouched_section(found.untouched), Section("The search on all rows", search)]
+    sections += [_untouched_section(found.untouched), Section("The final search", search)]
     if found.classifiers is not None:
         classes = found.untouched.classes
-        scope = f"for class {classes[1]}" if len(classes) == 2 else "averaged over the classes"
+        scope = (
+            f"for class {classes[1]} (see data.positive)"
+            if len(classes) == 2
+            else "averaged over the classes"
+        )
         caption = f"Common classifiers on the selected features, on untouched rows, {scope}."
         sections.append(Section("Classifiers", [Table(caption, found.classifiers, 3, True)]))
     return Page(f"Which columns of {name} matter", answer, sections)
+
+
+def leaders(results: Sweep) -> list[str]:
+    """Name each dataset's best subset, and the search with the best mean fitness."""
+    sentences = []
+    for name in dict.fromkeys(each.dataset for each in results.results):
+        own = results.only(dataset=name).results
+        best = min(own, key=lambda each: each.fitness.min())
+        steady = min(own, key=lambda each: each.fitness.mean())
+        certified = ", the certified optimum" if best.fitness.min() == best.optimum else ""
+        sentences.append(
+            f"{name}: the best subset is {name_list(best.selected)} (fitness "
+            f"{best.fitness.min():.4f}{certified}). The best mean is {steady.optimizer}'s, at "
+            f"population {steady.population}."
+        )
+    return sentences
 
 
 def sweep_tables(results: Sweep) -> list[Table]:
@@ -95,6 +118,7 @@ def sweep_tables(results: Sweep) -> list[Table]:
         main["held-out score"] = bests
     main["best subset"] = [name_list(each.selected) for each in results.results]
     rest = summary.drop(columns=[*_HEADINGS, "best_subset"], errors="ignore")
+    rest = rest.rename(columns={"test_score": "mean held-out score", "n_selected": "features"})
     return [
         Table("Fitness over the repeats (lower wins), and the best subset.", main, 4, True),
         Table("Means over the repeats.", rest.rename(columns=lambda name: name.replace("_", " "))),
@@ -118,11 +142,16 @@ def sweep_sections(results: Sweep) -> list[Section]:
     if shared.shape[1] > 1 and shared.all(axis=1).any():
         tests = compare(runs)
         pairs = tests.pairs.sort_values("p_holm", kind="stable").head(60)
+        pairs = pairs.rename(columns={"p_value": "p", "p_holm": "p after Holm"})
+        clear = (tests.pairs["p_holm"] < 1 - LEVEL).sum()
+        found = (
+            f"{tests.ranks.index[0]} ranks first. {clear} of {len(tests.pairs)} pairs differ at 5%."
+        )
         tables = [
             Table("Mean rank by fitness.", tests.ranks.to_frame("mean rank"), 2),
             Table("Pairs: a negative difference favours the first.", pairs),
         ]
-        sections.append(Section("Do the optimizers differ?", [tests.method, *tables]))
+        sections.append(Section("Do the optimizers differ?", [found, tests.method, *tables]))
     return sections
 
 

@@ -11,6 +11,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
+from threadpoolctl import threadpool_limits
 
 from heartjax.data.dataset import Dataset
 from heartjax.data.datasets import complete_rows, uci_codes
@@ -125,7 +126,8 @@ def _fit_and_score(steps: Pipeline, data: Dataset, fold: Fold) -> tuple[dict[str
     """Fit the steps in turn, keeping the selector's problem for the cross-check."""
     (train, test), labels = fold, np.asarray(data.y)
     selector, stack = steps["select"], steps["classify"]
-    with warnings.catch_warnings():
+    # On matrices this small, BLAS threads only wait for each other.
+    with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)
         scaled = steps[:2].fit_transform(data.X.iloc[train])
         problem = selector.fit_problem(scaled, labels[train])

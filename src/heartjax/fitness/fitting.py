@@ -1,0 +1,31 @@
+"""Fit a scikit-learn estimator on class numbers, or on the labels that its settings name."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from heartjax.errors import InputError
+
+
+class OnLabels:
+    """An estimator fitted on the user's labels, which answers in class numbers."""
+
+    def __init__(self, fitted: Any, labels: np.ndarray):
+        self.fitted, self.labels = fitted, labels
+        self.classes_ = np.searchsorted(labels, fitted.classes_)
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.labels, self.fitted.predict(matrix))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("fitted"), name)
+
+
+def fit(estimator: Any, matrix: np.ndarray, targets: np.ndarray, labels: np.ndarray | None) -> Any:
+    """Fit a copy of `estimator`. If `labels` is given, it sees `labels[targets]`."""
+    try:
+        fitted = clone(estimator).fit(matrix, targets if labels is None else labels[targets])
+    except ValueError as error:
+        raise InputError(f"{type(estimator).__name__} cannot be fitted: {error}") from error
+    return fitted if labels is None else OnLabels(fitted, labels)
