@@ -1,18 +1,20 @@
 """What nested cross-validation found."""
 
 import html
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from heartjax.data.words import listed
 from heartjax.engine.result import stability
 from heartjax.evaluation.statistics import Estimate, corrected_mean
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
-_UNSTABLE = "The choice varies with the rows (stability {:.2f}), so other subsets may do as well."
+_FEWEST_IN_A_CLASS = 10
 _SHARES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc")
 
 
@@ -110,8 +112,21 @@ class Assessment:
             f"with {self.masks.sum(axis=1).mean():.1f} features on average.",
             f"The search's own score averaged {self.search_scores.mean():.3f}, which is "
             f"{abs(self.optimism):.3f} {'above' if self.optimism >= 0 else 'below'} the estimate.",
-            *([_UNSTABLE.format(self.stability)] if self.stability < _LEAST_STABILITY else []),
+            *self._caveats(),
         ]
+
+    def _caveats(self) -> Iterator[str]:
+        if self.stability < _LEAST_STABILITY:
+            yield (
+                f"The choice varies with the rows (stability {self.stability:.2f}), so other "
+                "subsets may do as well."
+            )
+        classes, truth = self.untouched[:2]
+        if len(classes) and (rare := classes[np.bincount(truth) < _FEWEST_IN_A_CLASS].tolist()):
+            yield (
+                f"Few rows have the label {listed(list(map(str, rare)))}, so the estimate is "
+                "rough. A fold's score leaves out any class that its test rows lack."
+            )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values."""

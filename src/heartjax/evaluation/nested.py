@@ -10,7 +10,6 @@ from sklearn.base import clone
 from heartjax import devices
 from heartjax.data.preparation import as_frame, as_labels
 from heartjax.data.splits import Fold, make_folds, sample_rows
-from heartjax.data.words import listed
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
 from heartjax.errors import InputError, seed_number, whole_number
@@ -100,12 +99,6 @@ def assess(
         notes["extra"] = (
             f"The other classifiers and the curve of sizes use {MOST_EXTRA_ROWS:,} training rows "
             "per fold. The estimate uses all."
-        )
-    counts = np.bincount(task.encode(labels)) if len(task.classes) else np.zeros(0)
-    if rare := task.classes[counts < 2 * folds].tolist():
-        notes["rare"] = (
-            f"Few rows have the label {listed(list(map(str, rare)))}, so the estimate is rough. A "
-            "fold's score leaves out any class that its test rows lack."
         )
     scores = np.array([outcome.score for outcome in outcomes])
     if np.isfinite(scores).sum() < 2:
