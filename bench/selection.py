@@ -19,7 +19,7 @@ from heartjax.evaluation.statistics import corrected_mean
 TUNING = ("sonar", "ionosphere", "spectf", "colon", "madelon")
 APART = ("vehicle", "arrhythmia", "ecg200", "heart_sound_bispectral", "musk1", "spambase")
 _TALL = 1000  # rows; taller tables get fewer repeats and folds
-_SIDE_BY_SIDE = ("sonar", "ionosphere", "spectf", "vehicle", "ecg200", "musk1")
+_SIDE_BY_SIDE = ("sonar", "ionosphere", "spectf", "vehicle", "ecg200")
 
 
 def fitness():
