@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -13,3 +15,19 @@ def public_data():
     if not PUBLIC_DATA.is_dir():
         pytest.skip("HEARTJAX_PUBLIC_DATA names no folder of public data files")
     return PUBLIC_DATA
+
+
+@pytest.fixture
+def patients():
+    """A small clean table with whole numbers, decimals, large numbers, words and a label."""
+    rng = np.random.default_rng(0)
+    rows = 40
+    return pd.DataFrame(
+        {
+            "age": rng.integers(30, 80, rows),
+            "oldpeak": rng.integers(-20, 60, rows) / 10,
+            "platelets": rng.integers(100, 400, rows) * 1000,
+            "pain": rng.choice(["typical angina", "légère", "none"], rows),
+            "outcome": rng.integers(2, size=rows),
+        }
+    )

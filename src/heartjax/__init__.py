@@ -5,8 +5,8 @@ from typing import Any
 
 # Names load on first use, so that `heartjax --help` need not import JAX.
 _HOMES = {
-    "data.dataset": ["Dataset"],
-    "data.loading": ["load"],
+    "reading.dataset": ["Dataset"],
+    "reading.loading": ["load"],
     "data.preparation": ["Preparation"],
     "engine.exhaustive": ["Optimum", "exhaustive"],
     "engine.result": ["SearchResult", "stability"],

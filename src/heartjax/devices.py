@@ -1,5 +1,6 @@
 """Compile programs, and spread their work over the local cores and devices."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,9 @@ import jax.numpy as jnp
 import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from threadpoolctl import threadpool_limits
+
+from heartjax.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -138,9 +142,25 @@ def _mesh() -> Mesh:
     return Mesh(np.array(jax.local_devices()), (_AXIS,))
 
 
-@functools.cache
 def cores() -> int:
-    return joblib.cpu_count()
+    return getattr(_THREAD, "limit", None) or joblib.cpu_count()
+
+
+@contextlib.contextmanager
+def limited_cores(n_jobs: int | None) -> Iterator[None]:
+    """Use at most `n_jobs` cores inside the block. None keeps the limit; -1 means all."""
+    if n_jobs is None:
+        yield
+        return
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+    before = getattr(_THREAD, "limit", None)
+    _THREAD.limit = min(joblib.effective_n_jobs(n_jobs), cores())
+    try:
+        with threadpool_limits(_THREAD.limit):
+            yield
+    finally:
+        _THREAD.limit = before
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from heartjax.engine.plan import Plan
 from heartjax.engine.search import search_many
 from heartjax.fitness.problem import Problem
-from heartjax.fitness.table import Progress
+from heartjax.hints import Progress
 
 _PROBLEM_SETTINGS = (
     *("model", "metric", "cv", "size_penalty", "scale", "max_rows"),

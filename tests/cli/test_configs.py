@@ -8,8 +8,8 @@ import yaml
 from cli.command import heartjax
 
 from heartjax.cli.tasks import TASKS
-from heartjax.data.datasets import DATASETS
 from heartjax.optimizers.registry import OPTIMIZERS
+from heartjax.reading.datasets import DATASETS
 
 CONFIGS = importlib.resources.files("heartjax.conf")
 

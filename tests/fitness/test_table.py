@@ -6,8 +6,8 @@ from fitness.reference import BATCH_SIZES, random_masks, table
 from sklearn.model_selection import cross_val_score
 
 import heartjax as hj
-from heartjax.data.datasets import paper_features
 from heartjax.fitness.table import subset_table
+from heartjax.reading.datasets import paper_features
 
 
 def assert_one_score_in_any_batch(problem):

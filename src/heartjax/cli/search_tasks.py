@@ -15,7 +15,7 @@ from heartjax.engine.sweep import sweep
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.nested import untouched_predictions
 from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.table import Progress
+from heartjax.hints import Progress
 from heartjax.report import sections
 
 

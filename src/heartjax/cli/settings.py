@@ -10,13 +10,13 @@ from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 
 from heartjax.cli.overrides import cost_name
-from heartjax.data.dataset import Dataset
-from heartjax.data.loading import load
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.models import named_model
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.registry import optimizer
+from heartjax.reading.dataset import Dataset
+from heartjax.reading.loading import load
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 
 Settings = dict[str, Any]

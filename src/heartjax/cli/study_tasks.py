@@ -8,7 +8,7 @@ import joblib
 
 from heartjax.cli.settings import Settings, listed, pick
 from heartjax.cli.task import Outcome, Task
-from heartjax.fitness.table import Progress
+from heartjax.hints import Progress
 from heartjax.studies import ay2023, haseena2022
 
 

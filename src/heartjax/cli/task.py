@@ -10,7 +10,7 @@ from heartjax.cli import settings as configured
 from heartjax.cli.settings import Settings
 from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import CrossCheck
-from heartjax.fitness.table import Progress
+from heartjax.hints import Progress
 from heartjax.report.page import Page
 from heartjax.report.sections import data_section
 

@@ -1,1 +1,1 @@
-"""Files and named datasets to tables, and tables to numeric matrices."""
+"""From a table to what the engine needs: a numeric matrix, and splits of its rows."""

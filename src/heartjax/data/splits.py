@@ -13,8 +13,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from heartjax.data.copies import copy_groups
 from heartjax.errors import InputError, whole_number
-
-Fold = tuple[np.ndarray, np.ndarray]
+from heartjax.hints import Fold
 
 
 def record_groups(X: pd.DataFrame, y: np.ndarray, groups: Any = None) -> np.ndarray | None:

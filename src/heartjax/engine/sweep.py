@@ -20,7 +20,7 @@ from heartjax.engine.store import Store
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem, as_problem
-from heartjax.fitness.table import Progress
+from heartjax.hints import Progress
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from heartjax.data.words import listed
 from heartjax.engine.result import stability
 from heartjax.evaluation.statistics import Estimate, corrected_mean
+from heartjax.reading.words import listed
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement

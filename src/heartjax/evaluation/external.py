@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from heartjax.data.dataset import Dataset
 from heartjax.data.splits import record_groups
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.problem import Problem
+from heartjax.reading.dataset import Dataset
 
 
 class External(NamedTuple):

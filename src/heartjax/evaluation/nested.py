@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from heartjax import devices
 from heartjax.data.preparation import as_frame, as_labels
-from heartjax.data.splits import Fold, make_folds, sample_rows
+from heartjax.data.splits import make_folds, sample_rows
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
 from heartjax.errors import InputError, seed_number, whole_number
@@ -18,7 +18,7 @@ from heartjax.evaluation.classifiers import classifier_scores, paper_classifiers
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
 from heartjax.fitness.models import Task, define_task
-from heartjax.fitness.table import Progress
+from heartjax.hints import Fold, Progress
 
 MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
 _MOST_SIZES = 16

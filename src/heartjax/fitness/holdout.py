@@ -7,12 +7,13 @@ import joblib
 import numpy as np
 
 from heartjax.data.preparation import as_frame, as_labels
-from heartjax.data.splits import Fold, make_folds
+from heartjax.data.splits import make_folds
 from heartjax.errors import InputError, real_number, seed_number
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.models import define_task
 from heartjax.fitness.problem import Problem
+from heartjax.hints import Fold
 
 
 class Holdout:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from heartjax.data.splits import Fold
+from heartjax.hints import Fold
 
 NEVER = -1e30  # the score of a class that a fold's training rows lack
 _CACHED_FLOATS = 2**18

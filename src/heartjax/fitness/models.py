@@ -37,6 +37,17 @@ MODELS: dict[str, Callable[..., Any]] = {
 }
 
 
+def default_settings() -> dict[str, dict[str, float]]:
+    """For each model's name, the settings that the command line lists, with their defaults."""
+    return {
+        "knn": {"n_neighbors": 3},
+        "logistic": {"C": 1.0},
+        "naive_bayes": {"var_smoothing": 1e-9},
+        "knn_regressor": {"n_neighbors": 3},
+        "ridge": {"alpha": 1.0},
+    }
+
+
 class Task(NamedTuple):
     """What is predicted, by which estimator, and how it is scored."""
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.preparation import Preparation, as_frame, as_labels
-from heartjax.data.splits import Fold, make_folds, sample_rows
+from heartjax.data.splits import make_folds, sample_rows
 from heartjax.errors import InputError, real_number, seed_number
 from heartjax.fitness.constraints import Constraints
 from heartjax.fitness.device_scorer import DeviceScorer
@@ -18,6 +18,7 @@ from heartjax.fitness.host_scorer import HostScorer
 from heartjax.fitness.kernel import Sample
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.models import build_kernel, define_task
+from heartjax.hints import Fold
 
 MOST_ROWS_LEFT_OUT_SINGLY = 10_000
 _ATTACHED = ("scorer", "remembered_fitness", "table_lock", "joined")

@@ -11,10 +11,6 @@ import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 
 from heartjax import devices
-from heartjax.data.dataset import Dataset
-from heartjax.data.datasets import paper_features
-from heartjax.data.loading import load
-from heartjax.data.splits import Fold
 from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.plan import Plan
 from heartjax.engine.result import SearchResult
@@ -24,7 +20,10 @@ from heartjax.evaluation.classifiers import score_subsets
 from heartjax.evaluation.cross_check import CrossCheck, cross_check
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem
-from heartjax.fitness.table import Progress
+from heartjax.hints import Fold, Progress
+from heartjax.reading.dataset import Dataset
+from heartjax.reading.datasets import paper_features
+from heartjax.reading.loading import load
 from heartjax.studies import ay2023_paper as paper
 from heartjax.studies.ay2023_report import OPTIMUM, PAPER, UNTOUCHED, Findings, report
 from heartjax.studies.study import Sources, Study, repeated_splits

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heartjax.data.splits import Fold
 from heartjax.fitness.kernel import Sample, padded_size, stack_padded
+from heartjax.hints import Fold
 
 _BOUND_ROWS = 256
 _BOUND_QUERIES = 4096

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heartjax.data.loading import load, load_like
 from heartjax.errors import InputError
+from heartjax.reading.loading import load, load_like
 
 
 @pytest.fixture

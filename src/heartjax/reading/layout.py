@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from heartjax.data.frames import unique_names
-from heartjax.data.numerals import Numerals, is_number
-from heartjax.data.words import MISSING, MISSING_NUMBER, counted, listed, tidy
 from heartjax.errors import InputError
+from heartjax.reading.numerals import Numerals, is_number
+from heartjax.reading.words import MISSING, MISSING_NUMBER, counted, listed, tidy
 
 _SAMPLED_ROWS, _SAMPLED_CELLS, _FEWEST_SAMPLED = 200, 20_000, 5
 _MOST_ABOVE = 1_000

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 from scipy.io import arff
 
-from heartjax.data import limits
-from heartjax.data.loading import load
 from heartjax.errors import InputError
+from heartjax.reading import limits
+from heartjax.reading.loading import load
 
 ARFF = """% A comment
 @RELATION heart

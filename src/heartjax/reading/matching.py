@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heartjax.data.cells import Cells, whole_if_possible
-from heartjax.data.dataset import Dataset
 from heartjax.data.frames import of_kind, spell, with_columns
-from heartjax.data.labels import level_key
-from heartjax.data.roles import as_dates
-from heartjax.data.sources import read_source
-from heartjax.data.table import Reading, Table, as_list
-from heartjax.data.words import listed
 from heartjax.errors import InputError, unknown
+from heartjax.reading.cells import Cells, whole_if_possible
+from heartjax.reading.dataset import Dataset
+from heartjax.reading.labels import level_key
+from heartjax.reading.roles import as_dates
+from heartjax.reading.sources import read_source
+from heartjax.reading.table import RawTable, Reading, as_list
+from heartjax.reading.words import listed
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
@@ -73,7 +73,7 @@ def load_like(
     return with_columns(X, conformed), y
 
 
-def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
+def _find_columns(table: RawTable, names: list[str]) -> dict[str, str]:
     """Pair each name with its column. A column that has one name exactly serves no other."""
     exact = {name for name in names if name in table.frame.columns}
     found = {name: table.find(name) for name in names}
@@ -85,7 +85,7 @@ def _find_columns(table: Table, names: list[str]) -> dict[str, str]:
 
 
 def _check_present(
-    table: Table, found: dict[str, str], needed: list[str], features: list[str]
+    table: RawTable, found: dict[str, str], needed: list[str], features: list[str]
 ) -> None:
     if strange := sorted(set(needed) - set(features)):
         raise unknown("needed column", strange[0], features)
@@ -97,7 +97,7 @@ def _check_present(
         )
 
 
-def _conform(column: pd.Series, dtype: Any, table: Table) -> pd.Series:
+def _conform(column: pd.Series, dtype: Any, table: RawTable) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         return _as_levels(column, dtype, table)
     if dtype.kind == "b":
@@ -129,7 +129,7 @@ def _positions(values: Sequence[Any], levels: Sequence[Any]) -> list[int]:
     return [exact.get(spell(value), loose.get(level_key(value), -1)) for value in values]
 
 
-def _as_levels(column: pd.Series, dtype: pd.CategoricalDtype, table: Table) -> pd.Series:
+def _as_levels(column: pd.Series, dtype: pd.CategoricalDtype, table: RawTable) -> pd.Series:
     codes, values = pd.factorize(column)
     positions = _positions(values.tolist(), dtype.categories.tolist())
     # One new level is harmless, but a column with no known level is coded in another way.
@@ -139,7 +139,7 @@ def _as_levels(column: pd.Series, dtype: pd.CategoricalDtype, table: Table) -> p
     return pd.Series(pd.Categorical.from_codes(np.array([*positions, -1])[codes], dtype=dtype))
 
 
-def _translated(column: pd.Series, meanings: dict[str, Any], table: Table) -> pd.Series:
+def _translated(column: pd.Series, meanings: dict[str, Any], table: RawTable) -> pd.Series:
     codes, values = pd.factorize(column)
     positions = np.array([*_positions(values.tolist(), list(meanings)), -1])[codes]
     if (unseen := (positions < 0) & (codes >= 0)).any():
@@ -147,7 +147,7 @@ def _translated(column: pd.Series, meanings: dict[str, Any], table: Table) -> pd
     return pd.Series(np.array([*meanings.values(), np.nan], dtype=object)[positions])
 
 
-def _labels(column: pd.Series, reference: Dataset, table: Table) -> pd.Series:
+def _labels(column: pd.Series, reference: Dataset, table: RawTable) -> pd.Series:
     if reference.label_codes:
         codes, values = pd.factorize(column)
         positions = _positions(values.tolist(), list(reference.label_codes))
@@ -165,7 +165,7 @@ def _labels(column: pd.Series, reference: Dataset, table: Table) -> pd.Series:
     return _conform(column, dtype, table)
 
 
-def _mismatch(column: pd.Series, odd: np.ndarray, usual: str, table: Table) -> InputError:
+def _mismatch(column: pd.Series, odd: np.ndarray, usual: str, table: RawTable) -> InputError:
     first = int(odd.argmax())
     return InputError(
         f"Column {column.name!r} has {listed([spell(column.iloc[first])])} in row "

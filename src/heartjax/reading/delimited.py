@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.frames import of_kind
-from heartjax.data.layout import find_layout, spread
-from heartjax.data.limits import check_shape
-from heartjax.data.numerals import is_number
-from heartjax.data.table import Reading, Table
-from heartjax.data.words import counted, listed
 from heartjax.errors import InputError
+from heartjax.reading.layout import find_layout, spread
+from heartjax.reading.limits import check_shape
+from heartjax.reading.numerals import is_number
+from heartjax.reading.table import RawTable, Reading
+from heartjax.reading.words import counted, listed
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _SNIFFED_LINES, _SNIFFED_CHARACTERS, _SNIFFED_CELLS = 60, 500_000, 100
@@ -67,7 +67,7 @@ class Records:
         self.lines, self.widths = self.lines[kept], self.widths[kept]
         return int((~kept).sum())
 
-    def read(self, names: list[str], start: int, stop: int, decimal: str | None) -> Table:
+    def read(self, names: list[str], start: int, stop: int, decimal: str | None) -> RawTable:
         """Parse a range of the records, refusing any that has another number of fields."""
         width = len(names)
         check_shape(stop - start, width)
@@ -85,7 +85,7 @@ class Records:
         if decimal is None and not as_text and _has_comma_numbers(frame):
             frame = self._parse(encoded, width, start, as_text=True)
         frame.columns = pd.Index(names)
-        return Table(frame, self.lines[start:stop], separator=self.separator)
+        return RawTable(frame, self.lines[start:stop], separator=self.separator)
 
     def _check_widths(self, width: int, start: int, stop: int) -> None:
         ragged = (np.flatnonzero(self.widths[start:stop] != width) + start).tolist()
@@ -137,7 +137,7 @@ class Records:
             ) from error
 
 
-def read_delimited(text: str, reading: Reading) -> Table:
+def read_delimited(text: str, reading: Reading) -> RawTable:
     """Read a table from text whose lines end in a line feed."""
     lines = text.split("\n")
     separator = reading.separator or _sniff(lines)

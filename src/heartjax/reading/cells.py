@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.frames import numbers_of, of_kind, spell, with_columns
-from heartjax.data.numerals import Numerals, split_unit
-from heartjax.data.table import Table, as_list
-from heartjax.data.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
 from heartjax.errors import InputError
+from heartjax.reading.numerals import Numerals, split_unit
+from heartjax.reading.table import RawTable, as_list
+from heartjax.reading.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
 
 _MOST_CODES = 5  # up to this many whole numbers among words are levels, as in 0, 1, 2, 3+
 _MOST_STRAY_WORDS, _STRAY_SHARE = 20, 0.03
@@ -66,7 +66,7 @@ class Cells:
     """
 
     def __init__(
-        self, table: Table, missing: Any, decimal: str | None, exact: Collection[str] = ()
+        self, table: RawTable, missing: Any, decimal: str | None, exact: Collection[str] = ()
     ):
         self.table, self.decimal = table, decimal
         by_column = missing if isinstance(missing, Mapping) else {}

@@ -11,14 +11,14 @@ from typing import Any
 import charset_normalizer
 import numpy as np
 
-from heartjax.data import limits
-from heartjax.data.arff import is_arff, read_arff
-from heartjax.data.datasets import DATASETS, read_named
-from heartjax.data.delimited import EMPTY, read_delimited
 from heartjax.data.frames import plain_frame
-from heartjax.data.spreadsheets import read_workbook
-from heartjax.data.table import Reading, Table
 from heartjax.errors import InputError
+from heartjax.reading import limits
+from heartjax.reading.arff import is_arff, read_arff
+from heartjax.reading.datasets import DATASETS, read_named
+from heartjax.reading.delimited import EMPTY, read_delimited
+from heartjax.reading.spreadsheets import read_workbook
+from heartjax.reading.table import RawTable, Reading
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FORMATS = "CSV, Excel, Parquet or ARFF"
@@ -40,7 +40,7 @@ def source_name(source: Any) -> str:
     return dataset_name(source) or Path(path.stem if path.suffix.lower() == ".gz" else path).stem
 
 
-def read_source(source: Any, reading: Reading) -> Table:
+def read_source(source: Any, reading: Reading) -> RawTable:
     """Read a source. A file's format is told by its content, whatever its extension."""
     if name := dataset_name(source):
         return _from_frame(read_named(name))
@@ -63,7 +63,7 @@ def read_source(source: Any, reading: Reading) -> Table:
         ) from error
 
 
-def _read_file(path: Path, reading: Reading) -> Table:
+def _read_file(path: Path, reading: Reading) -> RawTable:
     with path.open("rb") as file:
         start = file.peek(4)
         if start.startswith(_PARQUET):
@@ -89,7 +89,7 @@ def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
     return b"".join(parts)
 
 
-def _from_frame(source: Any) -> Table:
+def _from_frame(source: Any) -> RawTable:
     if not hasattr(source, "shape") and not isinstance(source, list | tuple):
         raise InputError(
             f"Cannot load a {type(source).__name__}. Give a dataset's name, a path, or a pandas "
@@ -98,10 +98,10 @@ def _from_frame(source: Any) -> Table:
     if len(shape := getattr(source, "shape", ())) == 2:
         limits.check_shape(*shape)
     frame = plain_frame(source)
-    return Table(frame, np.arange(len(frame)) + 1)
+    return RawTable(frame, np.arange(len(frame)) + 1)
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> RawTable:
     import pyarrow
     import pyarrow.parquet
 

@@ -10,14 +10,14 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from heartjax.data.frames import plain_frame, spell
-from heartjax.data.layout import find_layout
-from heartjax.data.limits import check_bytes, check_shape
-from heartjax.data.table import Reading, Table
-from heartjax.data.words import listed
 from heartjax.errors import InputError, unknown
+from heartjax.reading.layout import find_layout
+from heartjax.reading.limits import check_bytes, check_shape
+from heartjax.reading.table import RawTable, Reading
+from heartjax.reading.words import listed
 
 
-def read_workbook(raw: bytes, reading: Reading) -> Table:
+def read_workbook(raw: bytes, reading: Reading) -> RawTable:
     """Read the sheet that `reading` names, or else the one with the most cells."""
     try:
         if raw.startswith(b"PK"):
@@ -47,7 +47,7 @@ def read_workbook(raw: bytes, reading: Reading) -> Table:
     if reading.sheet is None and len(book.sheet_names) > 1:
         others = listed(name for name in book.sheet_names if name != sheet.name)
         layout.notes.insert(0, f"Read the largest sheet, {sheet.name!r}; set sheet for {others}.")
-    return Table(frame, rows[layout.start : layout.stop], layout.notes, unnamed=layout.unnamed)
+    return RawTable(frame, rows[layout.start : layout.stop], layout.notes, unnamed=layout.unnamed)
 
 
 def _candidates(names: list[str], sheet: Any) -> list[str]:

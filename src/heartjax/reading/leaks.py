@@ -5,8 +5,8 @@ import pandas as pd
 
 from heartjax.data.copies import copy_groups
 from heartjax.data.frames import numbers_of, of_kind
-from heartjax.data.labels import is_continuous
-from heartjax.data.words import counted, listed
+from heartjax.reading.labels import is_continuous
+from heartjax.reading.words import counted, listed
 
 _SAMPLED_ROWS, _SAMPLED_CELLS, _FEWEST_SAMPLED = 20_000, 500_000, 200
 # Neighbours' disagreement, relative to chance. On two equal classes 0.1 is about 97.5% accuracy,

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.frames import numbers_of, of_kind
-from heartjax.data.table import Table
-from heartjax.data.words import listed
 from heartjax.errors import InputError
+from heartjax.reading.table import RawTable
+from heartjax.reading.words import listed
 
 EMPTY, CONSTANT, ONE_VALUE = "empty", "constant", "one value besides missing cells"
 ROW_NUMBERS, IDENTIFIER, TEXT, DATES = "row numbers", "identifier", "names or free text", "dates"
@@ -26,7 +26,7 @@ _FEWEST_COUNTED, _FEWEST_RISING = 10, 100  # rows, below which such a pattern ma
 _PROSE_CHARACTERS = 40
 
 
-def identifiers(table: Table, names: list[str]) -> dict[str, str]:
+def identifiers(table: RawTable, names: list[str]) -> dict[str, str]:
     """Return the columns among `names` that identify rows, each with the reason."""
     frame, found = table.frame, {}
     for name in names:

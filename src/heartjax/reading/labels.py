@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heartjax.data.cells import whole_if_possible
 from heartjax.data.frames import spell
-from heartjax.data.numerals import Numerals, is_number
-from heartjax.data.roles import is_free_text
-from heartjax.data.table import as_list
-from heartjax.data.words import counted, listed, value_key
 from heartjax.errors import InputError, unknown
+from heartjax.reading.cells import whole_if_possible
+from heartjax.reading.numerals import Numerals, is_number
+from heartjax.reading.roles import is_free_text
+from heartjax.reading.table import as_list
+from heartjax.reading.words import counted, listed, value_key
 
 _MOST_CLASSES, _MOST_SHOWN = 50, 6
 

@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heartjax.data import roles
-from heartjax.data.cells import Cells, as_categories
-from heartjax.data.dataset import Dataset
-from heartjax.data.datasets import DATASETS
 from heartjax.data.frames import of_kind, with_columns
-from heartjax.data.labels import describe, read_labels
-from heartjax.data.leaks import leak_notes
-from heartjax.data.matching import load_like
 from heartjax.data.preparation import MOST_LEVELS
-from heartjax.data.sources import dataset_name, read_source, source_name
-from heartjax.data.table import Reading, Table
-from heartjax.data.words import MISSING, counted, listed
 from heartjax.errors import InputError
+from heartjax.reading import roles
+from heartjax.reading.cells import Cells, as_categories
+from heartjax.reading.dataset import Dataset
+from heartjax.reading.datasets import DATASETS
+from heartjax.reading.labels import describe, read_labels
+from heartjax.reading.leaks import leak_notes
+from heartjax.reading.matching import load_like
+from heartjax.reading.sources import dataset_name, read_source, source_name
+from heartjax.reading.table import RawTable, Reading
+from heartjax.reading.words import MISSING, counted, listed
 
 __all__ = ["load", "load_like"]
 
@@ -135,14 +135,14 @@ def load(
     )
 
 
-def _one_column(table: Table, setting: str, name: Any) -> str | None:
+def _one_column(table: RawTable, setting: str, name: Any) -> str | None:
     columns = table.columns(setting, name)
     if len(columns) > 1:
         raise InputError(f"Set {setting} to one column, not {listed(columns)}.")
     return columns[0] if columns else None
 
 
-def _last_with_data(table: Table, taken: Collection[str | None]) -> str:
+def _last_with_data(table: RawTable, taken: Collection[str | None]) -> str:
     for name in reversed(table.frame.columns):
         cells = (str(cell).strip().casefold() for cell in table.frame[name].dropna().unique())
         if name not in taken and any(cell not in MISSING for cell in cells):

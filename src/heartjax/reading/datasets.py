@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from heartjax.data.dataset import Dataset
 from heartjax.errors import InputError
+from heartjax.reading.dataset import Dataset
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
 _TIMEOUT_SECONDS = 10

@@ -2,11 +2,11 @@
 
 import re
 
-from heartjax.data.delimited import Records
 from heartjax.data.frames import unique_names
-from heartjax.data.layout import NO_ROWS
-from heartjax.data.table import Table
 from heartjax.errors import InputError
+from heartjax.reading.delimited import Records
+from heartjax.reading.layout import NO_ROWS
+from heartjax.reading.table import RawTable
 
 _START = re.compile(r"(?:[ \t]*(?:%.*)?\n)*+[ \t]*@relation\b", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))\s*(\S.*)""", re.IGNORECASE)
@@ -18,7 +18,7 @@ def is_arff(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def read_arff(text: str) -> Table:
+def read_arff(text: str) -> RawTable:
     """Read the rows with pandas, since SciPy's reader refuses strings and accents."""
     lines = ["" if line.lstrip().startswith("%") else line.strip() for line in text.split("\n")]
     start = next((at + 1 for at, line in enumerate(lines) if line.lower() == "@data"), len(lines))

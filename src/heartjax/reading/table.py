@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heartjax.data.words import name_key
 from heartjax.errors import InputError, unknown, whole_number
+from heartjax.reading.words import name_key
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
@@ -42,7 +42,7 @@ class Reading:
 
 
 @dataclass
-class Table:
+class RawTable:
     """Named columns whose text is not interpreted yet.
 
     Attributes:

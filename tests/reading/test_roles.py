@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heartjax.data.loading import load
 from heartjax.errors import InputError
+from heartjax.reading.loading import load
 
 ROWS = np.arange(40)
 SHUFFLED = np.random.default_rng(1).permutation(ROWS)

@@ -8,10 +8,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from heartjax.data.datasets import DatasetUnavailable, paper_features
-from heartjax.data.loading import load, load_like
 from heartjax.data.preparation import Preparation
 from heartjax.data.splits import make_folds
+from heartjax.reading.datasets import DatasetUnavailable, paper_features
+from heartjax.reading.loading import load, load_like
 
 NO_HEADER = {"names": [f"x{place}" for place in range(14)], "na_values": "?"}
 # The rows, features and label of each file, and how pandas must be told to read it.

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from heartjax.data.cells import as_categories
 from heartjax.data.frames import numbers_of, of_kind, spell
+from heartjax.reading.cells import as_categories
 
 
 @dataclass(frozen=True, eq=False, repr=False)

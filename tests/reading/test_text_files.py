@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heartjax.data import limits
-from heartjax.data.loading import load
 from heartjax.errors import InputError
+from heartjax.reading import limits
+from heartjax.reading.loading import load
 
 
 def text_of(frame, **options):

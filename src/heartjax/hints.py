@@ -1,0 +1,32 @@
+"""The types of what users pass in. Nothing here imports JAX, pandas or scikit-learn."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+TableLike = ArrayLike  # a pandas or Polars frame, an array or nested lists: (samples, columns)
+Fold = tuple[np.ndarray, np.ndarray]  # the positions of the training rows, and of the test rows
+Progress = Callable[[float], None]  # told the share of the work that is done
+Scorer = Callable[..., float]  # scikit-learn's `scorer(estimator, X, y)`
+Features = str | int | Iterable[str | int]  # by name or by position
+Costs = Mapping[str, float] | Sequence[float] | np.ndarray
+
+
+class Estimator(Protocol):
+    """A scikit-learn classifier or regressor."""
+
+    def fit(self, X: Any, y: Any) -> Self: ...
+    def predict(self, X: Any) -> np.ndarray: ...
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+    def set_params(self, **settings: Any) -> Self: ...
+
+
+class Splitter(Protocol):
+    """A scikit-learn splitter, such as `GroupKFold`."""
+
+    def split(self, X: Any, y: Any, groups: Any) -> Iterable[Fold]: ...
+
+
+CrossValidation = int | float | str | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]

@@ -1,0 +1,1 @@
+"""From files to a `Dataset`: formats, cells, and the role of each column."""

@@ -1,0 +1,62 @@
+"""Each setting and its default, once. Python's signatures and Hydra's schemas both read them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Self
+
+from heartjax.hints import Costs, CrossValidation, Features, Scorer
+
+MODEL = "knn"
+OPTIMIZER = "auto"
+SEED = 0
+TEST_SIZE = 0.2
+ITERATIONS = 100  # unless `evaluations` is given
+# The selector and the command line start from a user's table, which may be large.
+SAMPLED_ROWS = 3000
+SELECTOR_REPEATS = 8
+
+
+@dataclass(frozen=True)
+class _Settings:
+    @classmethod
+    def among(cls, values: Mapping[str, object]) -> Self:
+        """Take this class's settings from `values`, and leave the rest."""
+        return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
+
+
+@dataclass(frozen=True)
+class ProblemSettings(_Settings):
+    """What is scored. `heartjax.Problem` describes each field."""
+
+    metric: str | Scorer = "auto"
+    cv: CrossValidation = 5
+    size_penalty: float = 0.01
+    scale: str | None = "minmax"
+    max_rows: int | None = None
+    max_features: int | None = None
+    always: Features | None = None
+    never: Features | None = None
+    costs: Costs | None = None
+
+
+@dataclass(frozen=True)
+class SearchSettings(_Settings):
+    """How an optimizer runs. `heartjax.search` describes each field."""
+
+    population: int = 30
+    iterations: int | None = None
+    repeats: int = 20
+    seed: int = SEED
+    transfer: str = "threshold"
+    evaluations: int | None = None
+    patience: int | None = None
+    time_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class AssessSettings(_Settings):
+    """The outer folds. `heartjax.assess` describes each field."""
+
+    folds: int = 5
+    repeats: int | None = None
+    classifiers: bool = True
