@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from openpyxl.chart import BarChart
 from scipy.io import arff
 
 from heartjax.errors import InputError
@@ -62,6 +63,13 @@ def test_a_sheet_by_name_or_number(sheet, rows, workbook):
 def test_a_bad_sheet(sheet, message, workbook):
     with pytest.raises(InputError, match=message):
         load(workbook, sheet=sheet)
+
+
+def test_a_chart_sheet_is_passed_over(workbook, patients):
+    book = openpyxl.load_workbook(workbook)
+    book.create_chartsheet().add_chart(BarChart())
+    book.save(workbook)
+    assert load(workbook).digest == load(patients).digest
 
 
 def test_a_stray_word_is_found_by_its_row_in_the_sheet(workbook):
