@@ -1,0 +1,31 @@
+# The public names. This file is also read at run time, so each import must be relative.
+# Only a name written as `name as name` is exported to type checkers.
+
+from .data.preparation import Preparation as Preparation
+from .engine.exhaustive import Optimum as Optimum
+from .engine.exhaustive import exhaustive as exhaustive
+from .engine.result import SearchResult as SearchResult
+from .engine.result import stability as stability
+from .engine.search import search as search
+from .engine.sweep import Sweep as Sweep
+from .engine.sweep import load_sweep as load_sweep
+from .engine.sweep import sweep as sweep
+from .errors import InputError as InputError
+from .evaluation.assessment import Assessment as Assessment
+from .evaluation.cross_check import CrossCheck as CrossCheck
+from .evaluation.cross_check import cross_check as cross_check
+from .evaluation.nested import assess as assess
+from .evaluation.statistics import Comparison as Comparison
+from .evaluation.statistics import compare as compare
+from .fitness.holdout import Holdout as Holdout
+from .fitness.problem import Problem as Problem
+from .optimizers.base import Optimizer as Optimizer
+from .optimizers.registry import optimizer as optimizer
+from .reading.dataset import Dataset as Dataset
+from .reading.loading import load as load
+from .report import plots as plots
+from .report.export import save_figure as save_figure
+from .report.export import save_table as save_table
+from .selector import FeatureSelector as FeatureSelector
+
+__version__: str
