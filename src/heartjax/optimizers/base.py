@@ -19,7 +19,7 @@ class Population(NamedTuple):
     masks: jax.Array  # bool (population, features)
     fitness: jax.Array  # (population,): lower wins
 
-    def take(self, index: Any) -> "Population":
+    def take(self, index: jax.Array | slice) -> "Population":
         return Population(*(each.at[index].get(mode="promise_in_bounds") for each in self))
 
     def where(self, chosen: jax.Array, others: "Population") -> "Population":
@@ -38,9 +38,9 @@ class Population(NamedTuple):
 class Space(NamedTuple):
     """The bounds of every coordinate."""
 
-    low: Any
-    high: Any
-    flips: Any = False  # whether a move is read as a chance to flip a bit
+    low: jax.Array | float
+    high: jax.Array | float
+    flips: jax.Array | bool = False  # whether a move is read as a chance to flip a bit
 
 
 class State(NamedTuple):
@@ -50,8 +50,8 @@ class State(NamedTuple):
     best: Population  # the best so far, with no population axis
     memory: Any  # whatever else the optimizer keeps
     space: Space
-    step: Any  # generations done
-    steps: Any  # generations planned
+    step: jax.Array | int  # generations done
+    steps: jax.Array | int  # generations planned
 
     @property
     def progress(self) -> jax.Array:
@@ -59,15 +59,19 @@ class State(NamedTuple):
         return jnp.float32(self.step) / jnp.float32(self.steps)
 
 
+Proposed = tuple[jax.Array, object]  # new positions, and the next `State.memory`
+Accepted = tuple[Population, object]  # the next population, and the next `State.memory`
+
+
 class Phase(NamedTuple):
     """One batch of evaluations. `propose` returns `batches` positions per individual."""
 
-    propose: Callable[[State, Draws], tuple[jax.Array, Any]]
-    accept: Callable[[State, Population], tuple[Population, Any]]
+    propose: Callable[[State, Draws], Proposed]
+    accept: Callable[[State, Population], Accepted]
     batches: int = 1
 
 
-def setting(default: float, low: float = -math.inf, high: float = math.inf) -> Any:
+def setting(default: float, low: float = -math.inf, high: float = math.inf) -> float:
     """Declare a numeric setting with its allowed range."""
     return dataclasses.field(default=default, metadata={"low": low, "high": high})
 
@@ -96,15 +100,15 @@ class Optimizer:
         """Return the first positions, `(population, features)`."""
         return space.low + (space.high - space.low) * draws.uniform(shape)
 
-    def remember(self, population: Population) -> Any:
+    def remember(self, population: Population) -> object:
         """Return the first `State.memory`."""
         return ()
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         """Return new positions, before clipping, and the memory."""
         raise NotImplementedError(f"{type(self).__name__} needs a propose method.")
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         """Return the next population and memory. By default every move is taken."""
         return candidates, state.memory
 
@@ -125,7 +129,7 @@ class Optimizer:
         return dataclasses.replace(self, **settings)  # type: ignore[type-var]
 
 
-def accept_greedily(state: State, candidates: Population) -> tuple[Population, Any]:
+def accept_greedily(state: State, candidates: Population) -> Accepted:
     """Take each move that is no worse than its individual."""
     current = state.population
     return candidates.where(candidates.fitness <= current.fitness, current), state.memory
@@ -152,7 +156,7 @@ def rows_at(positions: jax.Array, index: jax.Array) -> jax.Array:
     return positions.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def spiral(progress: jax.Array, uniform: jax.Array, b: Any) -> jax.Array:
+def spiral(progress: jax.Array, uniform: jax.Array, b: jax.Array | float) -> jax.Array:
     """The factor `exp(b l) cos(2 pi l)`, with `l = 1 - (2 + progress) * uniform`."""
     turns = 1 - (2 + progress) * uniform
     # On a CPU `jnp.cos` takes one number at a time. This series for the half angle is as exact.

@@ -1,12 +1,19 @@
 """Cuckoo search (Yang and Deb, 2009)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, Phase, State, accept_greedily, rows_at, setting
+from heartjax.optimizers.base import (
+    Optimizer,
+    Phase,
+    Proposed,
+    State,
+    accept_greedily,
+    rows_at,
+    setting,
+)
 from heartjax.optimizers.draws import Draws
 
 
@@ -29,13 +36,18 @@ class CuckooSearch(Optimizer):
     def phases(self) -> Sequence[Phase]:
         return [Phase(self.fly, accept_greedily), Phase(self.abandon, accept_greedily)]
 
-    def fly(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def fly(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         steps = self.step_scale * draws.levy(x.shape, self.beta) * draws.normal(x.shape)
         return x + steps * (x - g), ()
 
-    def abandon(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def abandon(self, state: State, draws: Draws) -> Proposed:
         x = state.population.positions
-        gaps = rows_at(x, draws.permutation(len(x))) - rows_at(x, draws.permutation(len(x)))
+        gaps = nest_gaps(x, draws)
         steps = draws.uniform(()) * gaps
         return x + jnp.where(draws.uniform(x.shape) > self.pa, steps, 0.0), ()
+
+
+def nest_gaps(x: jax.Array, draws: Draws) -> jax.Array:
+    """`x_P - x_Q`, for two random orders of the nests."""
+    return rows_at(x, draws.permutation(len(x))) - rows_at(x, draws.permutation(len(x)))

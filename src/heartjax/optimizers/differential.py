@@ -1,13 +1,10 @@
 """Differential evolution, rand/1/bin (Storn and Price, 1997)."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 
 from heartjax.optimizers.base import (
     Optimizer,
-    Population,
+    Proposed,
     State,
     accept_greedily,
     distinct_others,
@@ -30,7 +27,7 @@ class DifferentialEvolution(Optimizer):
     weight: float = setting(0.5, 0, 2)
     crossover: float = setting(0.9, 0, 1)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x = state.population.positions
         size, width = x.shape
         j, k, h = (rows_at(x, index) for index in distinct_others(draws, size, 3, but_self=True))
@@ -38,5 +35,4 @@ class DifferentialEvolution(Optimizer):
         moves = forced | (draws.uniform(x.shape) < self.crossover)
         return jnp.where(moves, j + self.weight * (k - h), x), ()
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
-        return accept_greedily(state, candidates)
+    accept = staticmethod(accept_greedily)

@@ -1,13 +1,22 @@
 """A search made for bit masks: a sparse estimation of distribution, with local moves."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from heartjax.optimizers.base import Optimizer, Population, Space, State, rows_at, setting
+from heartjax.optimizers.base import (
+    Accepted,
+    Optimizer,
+    Population,
+    Proposed,
+    Space,
+    State,
+    rows_at,
+    setting,
+)
 from heartjax.optimizers.draws import Draws, Shape, scramble, stable_order
 
 _DRAFTS = 3  # drafts per candidate, so that enough of them are new
@@ -50,7 +59,7 @@ class DistributionSearch(Optimizer):
         seen = _record(jnp.zeros(2**_FILTER_BITS, jnp.uint32), population.masks)
         return Memory(jnp.full(width, self._first_chance(width)), population.fittest(size), seen)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         chances, elite, seen = state.memory
         size, width = state.population.masks.shape
         count = _DRAFTS * size
@@ -65,7 +74,7 @@ class DistributionSearch(Optimizer):
         chosen = rows_at(drafts, stable_order(old.astype(jnp.int32))[:size])
         return chosen.astype(jnp.float32), state.memory
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         chances, elite, seen = state.memory
         size, width = candidates.masks.shape
         leaders = candidates.fittest(-(-size // 4)).masks

@@ -1,13 +1,10 @@
 """The flower pollination algorithm (Yang, 2012)."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 
 from heartjax.optimizers.base import (
     Optimizer,
-    Population,
+    Proposed,
     State,
     accept_greedily,
     distinct_others,
@@ -34,7 +31,7 @@ class FlowerPollination(Optimizer):
     step_scale: float = setting(0.01, 0)
     beta: float = setting(1.5, 0.3, 1.99)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         goes_global = draws.uniform((len(x), 1)) < self.p_global
         flight = self.step_scale * draws.levy(x.shape, self.beta) * (g - x)
@@ -42,5 +39,4 @@ class FlowerPollination(Optimizer):
         walk = draws.uniform((len(x), 1)) * (rows_at(x, j) - rows_at(x, k))
         return x + jnp.where(goes_global, flight, walk), ()
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
-        return accept_greedily(state, candidates)
+    accept = staticmethod(accept_greedily)

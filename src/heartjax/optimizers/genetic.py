@@ -1,11 +1,17 @@
 """A genetic algorithm on bits, with the operators of Too's wrapper toolbox."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, Population, State, rows_at, setting
+from heartjax.optimizers.base import (
+    Accepted,
+    Optimizer,
+    Population,
+    Proposed,
+    State,
+    rows_at,
+    setting,
+)
 from heartjax.optimizers.draws import Draws
 
 
@@ -24,7 +30,7 @@ class Genetic(Optimizer):
     crossover: float = setting(0.8, 0, 1)
     mutation: float = setting(0.01, 0, 1)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         masks = state.population.masks
         size, width = masks.shape
         pairs = -(-size // 2)
@@ -36,7 +42,7 @@ class Genetic(Optimizer):
         flips = draws.uniform(masks.shape) < self.mutation
         return (jnp.concatenate(children)[:size] ^ flips).astype(jnp.float32), ()
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         return candidates.join(state.population).fittest(len(candidates.fitness)), ()
 
 

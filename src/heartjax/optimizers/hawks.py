@@ -1,12 +1,20 @@
 """Harris hawks optimization (Heidari et al., 2019)."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, Phase, Population, State, rows_at, setting
+from heartjax.optimizers.base import (
+    Accepted,
+    Optimizer,
+    Phase,
+    Population,
+    Proposed,
+    State,
+    rows_at,
+    setting,
+)
 from heartjax.optimizers.draws import Draws
 
 
@@ -34,7 +42,7 @@ class HarrisHawks(Optimizer):
         """Which hawks are diving."""
         return jnp.zeros(len(population.fitness), bool)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         low, high, _ = state.space
         u_energy, u_jump, q, r, u1, u2 = (draws.uniform((len(x), 1)) for _ in range(6))
@@ -53,7 +61,7 @@ class HarrisHawks(Optimizer):
         # A hawk that does not dive submits `y` twice: under the threshold, that is one fit.
         return jnp.concatenate([y, jnp.where(dives, z, y)]), dives[:, 0]
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         x, dives = state.population, state.memory
         y, z = (candidates.take(half) for half in (slice(len(dives)), slice(len(dives), None)))
         takes_y = ~dives | (y.fitness < x.fitness)

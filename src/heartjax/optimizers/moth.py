@@ -1,11 +1,17 @@
 """Moth-flame optimization (Mirjalili, 2015)."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, Population, State, rows_at, setting, spiral
+from heartjax.optimizers.base import (
+    Accepted,
+    Optimizer,
+    Population,
+    Proposed,
+    State,
+    rows_at,
+    setting,
+    spiral,
+)
 from heartjax.optimizers.draws import Draws
 
 
@@ -26,7 +32,7 @@ class MothFlame(Optimizer):
         """The flames."""
         return population.fittest(len(population.fitness))
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, flames = state.population.positions, state.memory.positions
         done, size = state.step + 1, len(x)
         # floor(N - (N - 1) * done / steps + 0.5), in whole numbers so that halves round exactly.
@@ -35,5 +41,5 @@ class MothFlame(Optimizer):
         factor = spiral(state._replace(step=done).progress, draws.uniform(x.shape), self.b)
         return centres + jnp.abs(flames - x) * factor, state.memory
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         return candidates, candidates.join(state.memory).fittest(len(candidates.fitness))

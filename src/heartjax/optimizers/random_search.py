@@ -1,10 +1,6 @@
 """Random search: the baseline that every optimizer should beat."""
 
-from typing import Any
-
-import jax
-
-from heartjax.optimizers.base import Optimizer, State
+from heartjax.optimizers.base import Optimizer, Proposed, State
 from heartjax.optimizers.draws import Draws
 
 
@@ -15,5 +11,5 @@ class RandomSearch(Optimizer):
     least_population = 1
     on_bits = True
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         return self.start(state.space, state.population.positions.shape, draws), ()

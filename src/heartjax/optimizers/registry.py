@@ -1,7 +1,5 @@
 """The optimizers by name."""
 
-from typing import Any
-
 from heartjax.errors import InputError, look_up, unknown
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.cuckoo import CuckooSearch
@@ -34,7 +32,7 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
 }
 
 
-def optimizer(kind: Any, /, **settings: float) -> Optimizer:
+def optimizer(kind: str | Optimizer | type[Optimizer], /, **settings: float) -> Optimizer:
     """Return an optimizer, given its name, its class or an instance, with some settings changed.
 
     Example:

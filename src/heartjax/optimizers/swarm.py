@@ -1,11 +1,11 @@
 """Particle swarm optimization (Kennedy and Eberhart, 1995), with a falling inertia."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, Population, State, setting
+from heartjax.optimizers.base import Accepted, Optimizer, Population, Proposed, State, setting
 from heartjax.optimizers.draws import Draws
 from heartjax.optimizers.transfer import LIMIT
 
@@ -36,7 +36,7 @@ class ParticleSwarm(Optimizer):
     def remember(self, population: Population) -> Memory:
         return Memory(jnp.zeros_like(population.positions), population)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         v, p = state.memory
         inertia = self.inertia_start + (self.inertia_end - self.inertia_start) * state.progress
@@ -47,6 +47,6 @@ class ParticleSwarm(Optimizer):
         v = jnp.clip(v, -limit, limit)
         return x + v, Memory(v, p)
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         v, p = state.memory
         return candidates, Memory(v, candidates.where(candidates.fitness < p.fitness, p))

@@ -1,11 +1,8 @@
 """The whale optimization algorithm (Mirjalili and Lewis, 2016)."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, State, setting, spiral
+from heartjax.optimizers.base import Optimizer, Proposed, State, setting, spiral
 from heartjax.optimizers.draws import Draws
 
 
@@ -23,7 +20,7 @@ class Whale(Optimizer):
     b: float = setting(1.0, 0, 10)
     l_stretch: float = setting(1.0, 0, 1)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         each = (len(x), 1)
         A = 2 * (1 - state.progress) * (2 * draws.uniform(each) - 1)

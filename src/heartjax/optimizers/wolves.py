@@ -1,11 +1,9 @@
 """The grey wolf optimizer (Mirjalili, Mirjalili and Lewis, 2014)."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import Optimizer, Population, State
+from heartjax.optimizers.base import Accepted, Optimizer, Population, Proposed, State
 from heartjax.optimizers.draws import Draws
 
 
@@ -22,7 +20,7 @@ class GreyWolf(Optimizer):
         """The leaders."""
         return population.fittest(3)
 
-    def propose(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, a = state.population.positions, 2 * (1 - state.progress)
 
         def follow(w: jax.Array) -> jax.Array:
@@ -32,5 +30,5 @@ class GreyWolf(Optimizer):
         first, second, third = (follow(leader[None]) for leader in state.memory.positions)
         return (first + second + third) / 3, state.memory
 
-    def accept(self, state: State, candidates: Population) -> tuple[Population, Any]:
+    def accept(self, state: State, candidates: Population) -> Accepted:
         return candidates, state.memory.join(candidates).fittest(3)

@@ -1,12 +1,9 @@
 """What Ay, Ekinci and Garip (2023) report, and the toolbox settings that we infer they used."""
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.base import State, rows_at
-from heartjax.optimizers.cuckoo import CuckooSearch
+from heartjax.optimizers.base import Proposed, State
+from heartjax.optimizers.cuckoo import CuckooSearch, nest_gaps
 from heartjax.optimizers.draws import Draws
 from heartjax.optimizers.registry import optimizer
 
@@ -63,13 +60,13 @@ class ToolboxCuckoo(CuckooSearch):
 
     name = "cs"
 
-    def fly(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def fly(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         return x + self.step_scale * draws.levy(x.shape, self.beta) * (x - g), ()
 
-    def abandon(self, state: State, draws: Draws) -> tuple[jax.Array, Any]:
+    def abandon(self, state: State, draws: Draws) -> Proposed:
         x = state.population.positions
-        gaps = rows_at(x, draws.permutation(len(x))) - rows_at(x, draws.permutation(len(x)))
+        gaps = nest_gaps(x, draws)
         steps = draws.uniform((len(x), 1)) * gaps
         return x + jnp.where(draws.uniform(x.shape) < self.pa, steps, 0.0), ()
 
