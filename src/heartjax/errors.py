@@ -4,7 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 _MOST_LISTED = 20
@@ -31,14 +31,14 @@ def look_up(kind: str, name: object, registry: Mapping[str, T]) -> T:
     return registry[name]
 
 
-def whole_number(name: str, value: Any, minimum: int = 1) -> int:
+def whole_number(name: str, value: object, minimum: int = 1) -> int:
     """Return `value` as an int, or raise unless it is a whole number from `minimum` up."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
     return int(value)
 
 
-def real_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+def real_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
     """Return `value` as a float, or raise unless it is finite and within [low, high]."""
     if not isinstance(value, Real) or not math.isfinite(value) or not low <= float(value) <= high:
         limits = f" from {low:g}" if math.isfinite(low) else ""
@@ -47,8 +47,9 @@ def real_number(name: str, value: Any, low: float = -math.inf, high: float = mat
     return float(value)
 
 
-def seed_number(value: Any) -> int:
+def seed_number(value: object) -> int:
     """Return `value` as a seed that NumPy, scikit-learn and the optimizers all accept."""
-    if whole_number("seed", value, minimum=0) >= 2**32:
+    seed = whole_number("seed", value, minimum=0)
+    if seed >= 2**32:
         raise InputError(f"seed must be below 2**32, not {value!r}.")
-    return int(value)
+    return seed

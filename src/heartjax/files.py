@@ -4,6 +4,7 @@ import json
 import math
 import os
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def write_whole(path: str | Path, content: str | bytes) -> Path:
     return path
 
 
-def write_json(path: str | Path, record: dict[str, Any]) -> Path:
+def write_json(path: str | Path, record: Mapping[str, object]) -> Path:
     """Write strict JSON, with the format's number first. NaN and infinity become null."""
     text = json.dumps(plain({"format": FORMAT, **record}), indent=2, ensure_ascii=False)
     return write_whole(path, text + "\n")
@@ -51,7 +52,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return record
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """Turn arrays, tuples and NumPy numbers into what JSON can hold."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()

@@ -1,12 +1,18 @@
 """The types of what users pass in. Nothing here imports JAX, pandas or scikit-learn."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-TableLike = ArrayLike  # a pandas or Polars frame, an array or nested lists: (samples, columns)
+# A pandas or Polars frame, an array or nested lists: (samples, columns).
+TableLike = ArrayLike | Sequence[Sequence[object]]
+Source = str | os.PathLike[str] | TableLike  # a dataset's name, a file or a table
+Value = str | float | np.generic  # one cell, such as a class or a code for a missing cell
+Values = Value | Iterable[Value]
+MissingCodes = Values | Mapping[str, Values]  # for every column, or by column
 Fold = tuple[np.ndarray, np.ndarray]  # the positions of the training rows, and of the test rows
 Progress = Callable[[float], None]  # told the share of the work that is done
 Scorer = Callable[..., float]  # scikit-learn's `scorer(estimator, X, y)`

@@ -1,18 +1,18 @@
 """Any in-memory table as a pandas frame, and column-wise views of it."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heartjax.errors import InputError
+from heartjax.hints import TableLike
 
 _NUMBER_KINDS = frozenset("biuf")
 _INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
-def plain_frame(table: Any) -> pd.DataFrame:
+def plain_frame(table: TableLike) -> pd.DataFrame:
     """Return `table` as a pandas frame with unique text names and a RangeIndex."""
     frame = _to_pandas(table)
     if not len(frame) or not frame.shape[1]:
@@ -81,14 +81,14 @@ def numbers_of(frame: pd.DataFrame, chosen: np.ndarray) -> np.ndarray:
     return part.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def spell(value: Any) -> str:
+def spell(value: object) -> str:
     """Write a cell as text, so that 1 and 1.0 are one value."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
 
 
-def _to_pandas(table: Any) -> pd.DataFrame:
+def _to_pandas(table: TableLike) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
     if hasattr(table, "tocsr"):

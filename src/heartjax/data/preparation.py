@@ -1,10 +1,11 @@
 """From a table to the numeric matrix that models see."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
@@ -19,12 +20,13 @@ from heartjax.data.frames import (
     with_columns,
 )
 from heartjax.errors import InputError, look_up, unknown
+from heartjax.hints import TableLike
 
 MOST_LEVELS = 64
 _SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}
 
 
-def as_frame(X: Any) -> pd.DataFrame:
+def as_frame(X: TableLike) -> pd.DataFrame:
     """Return a table as a pandas frame, without changing the original.
 
     Args:
@@ -49,7 +51,7 @@ def as_frame(X: Any) -> pd.DataFrame:
     return frame
 
 
-def as_labels(y: Any, rows: int) -> np.ndarray:
+def as_labels(y: ArrayLike | None, rows: int) -> np.ndarray:
     """Return the labels as a 1-D array of numbers, booleans or text.
 
     Args:
@@ -102,12 +104,12 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.scale = scale
         self.one_hot = one_hot
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: object = None) -> Self:
         """Learn the medians, levels and scales of `X`."""
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: TableLike, y: object = None) -> np.ndarray:
         """Learn from `X` and return its float64 matrix, (samples, matrix columns)."""
         scaler = None if self.scale is None else look_up("scale", self.scale, _SCALERS)
         frame = _dates_as_seconds(as_frame(X))
@@ -126,14 +128,14 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.scaler_ = scaler and scaler(copy=False).set_output(transform="default").fit(matrix)
         return self._rescale(matrix)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         """Return the float64 matrix of `X`, (samples, matrix columns), in table order."""
         check_is_fitted(self)
         frame = self._aligned(_dates_as_seconds(as_frame(X)))
         return self._rescale(self._impute(self._encode(frame)))
 
     def _split_columns(self) -> np.ndarray:
-        listed: Any = () if self.one_hot is None else self.one_hot
+        listed = () if self.one_hot is None else self.one_hot
         split = np.zeros(self.n_features_in_, dtype=bool)
         for name in [listed] if np.isscalar(listed) else listed:
             if str(name) not in self.columns_:

@@ -3,20 +3,22 @@
 import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from heartjax.data.copies import copy_groups
 from heartjax.errors import InputError, whole_number
-from heartjax.hints import Fold
+from heartjax.hints import CrossValidation, Fold
 
 
-def record_groups(X: pd.DataFrame, y: np.ndarray, groups: Any = None) -> np.ndarray | None:
+def record_groups(
+    X: pd.DataFrame, y: np.ndarray, groups: ArrayLike | None = None
+) -> np.ndarray | None:
     """Number the rows so that those which must stay together share a number.
 
     Copies of a record (equal features and label) stay together, unless the table has so few
@@ -42,7 +44,13 @@ def record_groups(X: pd.DataFrame, y: np.ndarray, groups: Any = None) -> np.ndar
 
 
 def make_folds(
-    cv: Any, X: pd.DataFrame, y: np.ndarray, groups: Any = None, *, seed: int, stratify: bool
+    cv: CrossValidation,
+    X: pd.DataFrame,
+    y: np.ndarray,
+    groups: ArrayLike | None = None,
+    *,
+    seed: int,
+    stratify: bool,
 ) -> list[Fold]:
     """Return the (train, test) row positions that `cv` describes.
 
@@ -97,7 +105,7 @@ def make_folds(
 
 
 def sample_rows(
-    y: np.ndarray, count: int, groups: Any = None, *, seed: int, stratify: bool
+    y: np.ndarray, count: int, groups: ArrayLike | None = None, *, seed: int, stratify: bool
 ) -> np.ndarray:
     """Return the sorted positions of about `count` rows, taking groups whole.
 
@@ -115,7 +123,7 @@ def sample_rows(
     return np.flatnonzero(taken)
 
 
-def _group_codes(groups: Any, rows: int) -> np.ndarray:
+def _group_codes(groups: ArrayLike, rows: int) -> np.ndarray:
     values = np.asarray(groups)
     if values.shape not in ((rows,), (rows, 1)):
         raise InputError(f"groups has shape {values.shape} for {rows} rows. Give one per row.")
@@ -162,14 +170,16 @@ def _held_out(classes: np.ndarray, units: np.ndarray, share: float, seed: int) -
     return np.isin(units, order[test])
 
 
-def _bad_cv(cv: Any) -> InputError:
+def _bad_cv(cv: object) -> InputError:
     return InputError(
         "cv must be a number of folds, a test share between 0 and 1, 'loo', a scikit-learn "
         f"splitter or a list of (train, test) pairs, not {cv!r}."
     )
 
 
-def _given_folds(cv: Any, X: pd.DataFrame, y: np.ndarray, groups: Any) -> list[Fold]:
+def _given_folds(
+    cv: object, X: pd.DataFrame, y: np.ndarray, groups: ArrayLike | None
+) -> list[Fold]:
     if hasattr(cv, "split"):
         try:
             with warnings.catch_warnings():
@@ -186,7 +196,7 @@ def _given_folds(cv: Any, X: pd.DataFrame, y: np.ndarray, groups: Any) -> list[F
     return [_checked_fold(pair, number, len(X)) for number, pair in enumerate(pairs, start=1)]
 
 
-def _checked_fold(pair: Any, number: int, rows: int) -> Fold:
+def _checked_fold(pair: Iterable[ArrayLike], number: int, rows: int) -> Fold:
     try:
         train, test = (np.asarray(side) for side in pair)
     except (TypeError, ValueError) as error:

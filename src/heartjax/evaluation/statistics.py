@@ -2,10 +2,11 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from heartjax.engine.sweep import Sweep
@@ -32,7 +33,7 @@ class Estimate(NamedTuple):
         return f"{mean} ({low} to {high})"
 
 
-def corrected_mean(scores: Any, test_to_train: float) -> Estimate:
+def corrected_mean(scores: ArrayLike, test_to_train: float) -> Estimate:
     """Average scores or paired differences over splits that share rows (Nadeau and Bengio, 2003).
 
     The variance of the mean is `(1 / splits + test_to_train) * variance`. NaN scores are left out.
@@ -48,7 +49,7 @@ def corrected_mean(scores: Any, test_to_train: float) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin, float(p_value))
 
 
-def holm(p_values: Any) -> np.ndarray:
+def holm(p_values: ArrayLike) -> np.ndarray:
     """Adjust p-values by Holm's step-down method."""
     values = np.asarray(p_values, np.float64)
     order, adjusted = np.argsort(values), np.empty(len(values))

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heartjax.data.frames import numbers_of, of_kind, spell, with_columns
 from heartjax.errors import InputError
+from heartjax.hints import MissingCodes
 from heartjax.reading.numerals import Numerals, split_unit
 from heartjax.reading.table import RawTable, as_list
 from heartjax.reading.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
@@ -50,9 +50,9 @@ class _Text:
             self.numerals = Numerals.of([number for number, _ in pairs])
             self.units = [unit for _, unit in pairs]
 
-    def spread(self, values: np.ndarray, missing: Any) -> np.ndarray:
+    def spread(self, values: np.ndarray, missing: object) -> np.ndarray:
         """Give each cell the entry of its value."""
-        return np.append(values, missing)[self.codes]
+        return np.append(values, np.asarray(missing))[self.codes]
 
 
 class Cells:
@@ -66,7 +66,11 @@ class Cells:
     """
 
     def __init__(
-        self, table: RawTable, missing: Any, decimal: str | None, exact: Collection[str] = ()
+        self,
+        table: RawTable,
+        missing: MissingCodes | None,
+        decimal: str | None,
+        exact: Collection[str] = (),
     ):
         self.table, self.decimal = table, decimal
         by_column = missing if isinstance(missing, Mapping) else {}

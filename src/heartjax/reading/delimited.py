@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, pairwise, repeat
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -108,7 +107,9 @@ class Records:
             self.texts[place] = text.rsplit(self.separator, max(0, len(cells) - width))[0]
 
     def _parse(self, body: bytes, width: int, start: int, as_text: bool) -> pd.DataFrame:
-        def parse(in_chunks: bool, dtype: Any = None, rows: int | None = None) -> pd.DataFrame:
+        def parse(
+            in_chunks: bool, dtype: dict[int, str] | None = None, rows: int | None = None
+        ) -> pd.DataFrame:
             return pd.read_csv(
                 io.BytesIO(body),
                 nrows=rows,

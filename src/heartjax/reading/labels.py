@@ -1,13 +1,13 @@
 """Check the label column, and code it as 0 and 1 if a class is named."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heartjax.data.frames import spell
 from heartjax.errors import InputError, unknown
+from heartjax.hints import Values
 from heartjax.reading.cells import whole_if_possible
 from heartjax.reading.numerals import Numerals, is_number
 from heartjax.reading.roles import is_free_text
@@ -27,7 +27,9 @@ class Labels:
     other_code: int | None = None
 
 
-def read_labels(column: pd.Series, positive: Any, negative: Any, *, dates: bool) -> Labels:
+def read_labels(
+    column: pd.Series, positive: Values | None, negative: Values | None, *, dates: bool
+) -> Labels:
     """Drop the rows without a label, and code the classes that are named.
 
     Raises:
@@ -64,7 +66,7 @@ def describe(y: pd.Series) -> str:
     return ", ".join(f"{listed([value])} in {counted(n, 'row')}" for value, n in counts.items())
 
 
-def level_key(value: Any) -> str:
+def level_key(value: object) -> str:
     """Return what the spellings of one class share, so that 1, 1.0 and '1.0' match."""
     text = spell(value)
     return spell(Numerals.of([text]).values(".")[0]) if is_number(text, ".") else value_key(text)
@@ -79,7 +81,7 @@ def _plain(y: pd.Series) -> pd.Series:
     return whole_if_possible(y.astype(getattr(y.dtype, "numpy_dtype", y.dtype)))
 
 
-def _code(labels: Labels, positive: Any, negative: Any) -> None:
+def _code(labels: Labels, positive: Values | None, negative: Values | None) -> None:
     places, uniques = pd.factorize(labels.y, sort=True)
     classes = [spell(value) for value in uniques.tolist()]
     ones, zeros = _named("positive", positive, classes), _named("negative", negative, classes)
@@ -96,7 +98,7 @@ def _code(labels: Labels, positive: Any, negative: Any) -> None:
     labels.notes.append(f"Coded {one} as 1, and {zero} as 0.")
 
 
-def _named(setting: str, values: Any, classes: list[str]) -> set[str]:
+def _named(setting: str, values: Values | None, classes: list[str]) -> set[str]:
     found = set()
     for value in as_list(values):
         exact = [each for each in classes if each == spell(value)]

@@ -1,7 +1,6 @@
 """Load a named dataset, a file or a frame as features and labels."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from heartjax.data.frames import of_kind, with_columns
 from heartjax.data.preparation import MOST_LEVELS
 from heartjax.errors import InputError
+from heartjax.hints import Features, MissingCodes, Source, Values
 from heartjax.reading import roles
 from heartjax.reading.cells import Cells, as_categories
 from heartjax.reading.dataset import Dataset
@@ -24,16 +24,16 @@ __all__ = ["load", "load_like"]
 
 
 def load(
-    source: Any,
+    source: Source,
     *,
     target: str | int | None = None,
-    positive: Any = None,
-    negative: Any = None,
-    drop: Any = (),
-    keep: Any = (),
-    categorical: Any = (),
+    positive: Values | None = None,
+    negative: Values | None = None,
+    drop: Features | None = (),
+    keep: Features | None = (),
+    categorical: Features | None = (),
     group: str | int | None = None,
-    missing: Any = (),
+    missing: MissingCodes | None = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -135,7 +135,7 @@ def load(
     )
 
 
-def _one_column(table: RawTable, setting: str, name: Any) -> str | None:
+def _one_column(table: RawTable, setting: str, name: str | int | None) -> str | None:
     columns = table.columns(setting, name)
     if len(columns) > 1:
         raise InputError(f"Set {setting} to one column, not {listed(columns)}.")

@@ -1,13 +1,14 @@
 """Read a second table in the terms of one that is already loaded."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionDtype
 
 from heartjax.data.frames import of_kind, spell, with_columns
 from heartjax.errors import InputError, unknown
+from heartjax.hints import Features, MissingCodes, Source
 from heartjax.reading.cells import Cells, whole_if_possible
 from heartjax.reading.dataset import Dataset
 from heartjax.reading.labels import level_key
@@ -22,11 +23,11 @@ _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
 
 
 def load_like(
-    source: Any,
+    source: Source,
     reference: Dataset,
-    needed: Any = (),
+    needed: Features | None = (),
     *,
-    missing: Any = (),
+    missing: MissingCodes | None = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -97,7 +98,7 @@ def _check_present(
         )
 
 
-def _conform(column: pd.Series, dtype: Any, table: RawTable) -> pd.Series:
+def _conform(column: pd.Series, dtype: np.dtype | ExtensionDtype, table: RawTable) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         return _as_levels(column, dtype, table)
     if dtype.kind == "b":
@@ -122,7 +123,7 @@ def _conform(column: pd.Series, dtype: Any, table: RawTable) -> pd.Series:
     return numbers.astype(dtype) if fits and (holds_missing or not numbers.hasnans) else numbers
 
 
-def _positions(values: Sequence[Any], levels: Sequence[Any]) -> list[int]:
+def _positions(values: Sequence[object], levels: Sequence[object]) -> list[int]:
     """Find each value among the levels, by its exact spelling first. Unseen ones get -1."""
     exact = {spell(level): at for at, level in enumerate(levels)}
     loose = {level_key(level): at for at, level in enumerate(levels)}
@@ -139,7 +140,7 @@ def _as_levels(column: pd.Series, dtype: pd.CategoricalDtype, table: RawTable) -
     return pd.Series(pd.Categorical.from_codes(np.array([*positions, -1])[codes], dtype=dtype))
 
 
-def _translated(column: pd.Series, meanings: dict[str, Any], table: RawTable) -> pd.Series:
+def _translated(column: pd.Series, meanings: dict[str, bool], table: RawTable) -> pd.Series:
     codes, values = pd.factorize(column)
     positions = np.array([*_positions(values.tolist(), list(meanings)), -1])[codes]
     if (unseen := (positions < 0) & (codes >= 0)).any():

@@ -6,13 +6,13 @@ import io
 import os
 import zlib
 from pathlib import Path
-from typing import Any
 
 import charset_normalizer
 import numpy as np
 
 from heartjax.data.frames import plain_frame
 from heartjax.errors import InputError
+from heartjax.hints import Source, TableLike
 from heartjax.reading import limits
 from heartjax.reading.arff import is_arff, read_arff
 from heartjax.reading.datasets import DATASETS, read_named
@@ -25,14 +25,14 @@ _FORMATS = "CSV, Excel, Parquet or ARFF"
 _INSPECTED_CHARACTERS, _CHUNK_BYTES = 4096, 2**25
 
 
-def dataset_name(source: Any) -> str | None:
+def dataset_name(source: Source) -> str | None:
     """Return the named dataset that `source` stands for, if any."""
     if not isinstance(source, str) or source.lower() not in DATASETS:
         return None
     return source.lower() if source in DATASETS or not os.path.isfile(source) else None
 
 
-def source_name(source: Any) -> str:
+def source_name(source: Source) -> str:
     """Return the dataset's name, or the stem of the file."""
     if not isinstance(source, str | os.PathLike):
         return "table"
@@ -40,7 +40,7 @@ def source_name(source: Any) -> str:
     return dataset_name(source) or Path(path.stem if path.suffix.lower() == ".gz" else path).stem
 
 
-def read_source(source: Any, reading: Reading) -> RawTable:
+def read_source(source: Source, reading: Reading) -> RawTable:
     """Read a source. A file's format is told by its content, whatever its extension."""
     if name := dataset_name(source):
         return _from_frame(read_named(name))
@@ -89,7 +89,7 @@ def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
     return b"".join(parts)
 
 
-def _from_frame(source: Any) -> RawTable:
+def _from_frame(source: TableLike) -> RawTable:
     if not hasattr(source, "shape") and not isinstance(source, list | tuple):
         raise InputError(
             f"Cannot load a {type(source).__name__}. Give a dataset's name, a path, or a pandas "

@@ -3,7 +3,6 @@
 import io
 import warnings
 import zipfile
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +49,7 @@ def read_workbook(raw: bytes, reading: Reading) -> RawTable:
     return RawTable(frame, rows[layout.start : layout.stop], layout.notes, unnamed=layout.unnamed)
 
 
-def _candidates(names: list[str], sheet: Any) -> list[str]:
+def _candidates(names: list[str], sheet: str | int | None) -> list[str]:
     if sheet is None:
         return names
     if named := [name for name in names if name.strip().lower() == str(sheet).strip().lower()]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +60,7 @@ class RawTable:
     nominal: frozenset[str] = frozenset()
     unnamed: frozenset[str] = frozenset()
 
-    def find(self, name: Any) -> str | None:
+    def find(self, name: object) -> str | None:
         """Return the column that `name` means, regardless of case, spaces and underscores."""
         if str(name) in self.frame.columns:
             return str(name)
@@ -72,7 +71,7 @@ class RawTable:
             )
         return found[0] if found else None
 
-    def columns(self, setting: str, names: Any) -> list[str]:
+    def columns(self, setting: str, names: object) -> list[str]:
         """Return the columns that a setting names, or raise the error that lists the choices."""
         found = []
         for name in as_list(names):
@@ -89,9 +88,10 @@ class RawTable:
         return by_key
 
 
-def as_list(setting: Any) -> list[Any]:
+def as_list(setting: object) -> list[object]:
     """Return a setting that is None, one value or several as a list."""
     if setting is None:
         return []
-    several = isinstance(setting, Iterable) and not isinstance(setting, str | bytes | Mapping)
-    return list(setting) if several else [setting]
+    if isinstance(setting, Iterable) and not isinstance(setting, str | bytes | Mapping):
+        return list(setting)
+    return [setting]

@@ -23,7 +23,10 @@ class _NotebookFigure(Figure):
 
 
 def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", height: float = 3.7) -> Any:
-    """Label `ax`, or new axes on a figure of their own."""
+    """Label `ax`, or new axes on a figure of their own.
+
+    The result is typed loosely because matplotlib types `Axes.figure` as possibly a subfigure.
+    """
     if ax is None:
         ax = _NotebookFigure(figsize=(5.6, height), layout="constrained").subplots()
         ax.set_prop_cycle(color=COLOURS)
@@ -32,14 +35,14 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", height: float = 3.
     return ax
 
 
-def literal(text: Any, longest: int = _LONGEST_LABEL) -> str:
+def literal(text: object, longest: int = _LONGEST_LABEL) -> str:
     """Shorten a label, and stop matplotlib from reading it as mathematics."""
     text = " ".join("".join(each if each.isprintable() else " " for each in str(text)).split())
     text = text if len(text) <= longest else text[: longest - 1] + "…"
     return text.replace("$", r"\$")
 
 
-def literals(texts: Iterable[Any]) -> list[str]:
+def literals(texts: Iterable[object]) -> list[str]:
     return [literal(text) for text in texts]
 
 

@@ -3,13 +3,17 @@
 import io
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from heartjax.errors import look_up, unknown
 from heartjax.files import write_whole
+
+if TYPE_CHECKING:  # matplotlib is slow to import, and tables do not need it
+    from matplotlib.figure import Figure
 
 FIGURE_FORMATS = ("png", "pdf", "svg")
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
@@ -25,7 +29,7 @@ def save_table(table: pd.DataFrame, path: str | Path) -> Path:
     return write_whole(path, write(flat(table)))
 
 
-def save_figure(figure: Any, path: str | Path) -> Path:
+def save_figure(figure: "Figure", path: str | Path) -> Path:
     """Write a matplotlib figure, by the suffix `.png`, `.pdf` or `.svg`."""
     kind = Path(path).suffix[1:].lower()
     if kind not in FIGURE_FORMATS:
@@ -33,12 +37,14 @@ def save_figure(figure: Any, path: str | Path) -> Path:
     return write_whole(path, figure_bytes(figure, kind))
 
 
-def figure_bytes(figure: Any, kind: str, dpi: int = 200) -> bytes:
+def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
     import matplotlib
 
     buffer = io.BytesIO()
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "heartjax"}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "heartjax"}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts
         metadata = {"Date": None, "Creator": None} if kind == "svg" else None
         figure.savefig(buffer, format=kind, dpi=dpi, metadata=metadata)
@@ -63,8 +69,8 @@ def as_text(table: pd.DataFrame, digits: int = 4) -> pd.DataFrame:
     return pd.DataFrame({str(name): text(column) for name, column in flat(table).items()})
 
 
-def _escaped(table: pd.DataFrame, escape: Any) -> pd.DataFrame:
-    def cell(value: Any) -> Any:
+def _escaped(table: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
+    def cell(value: object) -> object:
         return escape(value) if isinstance(value, str) else value
 
     texts = table.select_dtypes(exclude="number").columns

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import jinja2
 import pandas as pd
@@ -19,6 +19,9 @@ from heartjax.report.export import (
     save_figure,
     save_table,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +40,21 @@ class Table:
 @dataclass(frozen=True)
 class Chart:
     caption: str
-    draw: Callable[[], Any]  # drawn on demand, since figures are the slow part of a page
+    draw: Callable[[], "Figure"]  # drawn on demand, since figures are the slow part of a page
 
     def data_uri(self) -> str:
         svg = figure_bytes(self.draw(), "svg")
         return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
+Item = str | Table | Chart
+Kind = TypeVar("Kind", bound=Item)
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
-    items: Sequence[str | Table | Chart]
+    items: Sequence[Item]
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class Page:
     sections: Sequence[Section]
     footer: Sequence[str] = field(default_factory=list)
 
-    def items(self, kind: Any) -> list[Any]:
+    def items(self, kind: type[Kind]) -> list[Kind]:
         return [each for part in self.sections for each in part.items if isinstance(each, kind)]
 
     def without_charts(self) -> "Page":
@@ -78,7 +85,8 @@ class Page:
 
     def export(self, folder: Path, formats: Sequence[str]) -> None:
         """Save each table and each figure in those of `formats` that suit it."""
-        for number, item in enumerate(self.items(Table | Chart), start=1):
+        shown = [each for part in self.sections for each in part.items if not isinstance(each, str)]
+        for number, item in enumerate(shown, start=1):
             words = "-".join(re.findall(r"[a-z0-9]+", item.caption.lower())[:5])
             for kind in formats:
                 path = folder / f"{number:02}-{words}.{kind}"

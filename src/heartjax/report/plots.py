@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
+from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.errors import InputError
@@ -54,7 +55,9 @@ def box_plot(results: Sweep, measure: str = "fitness", ax: Axes | None = None) -
     return ax.figure
 
 
-def score_by_size(source: Any, ax: Axes | None = None) -> Figure:
+def score_by_size(
+    source: Assessment | Sweep | SearchResult | Optimum, ax: Axes | None = None
+) -> Figure:
     """The best subset of each size: its scores in an assessment, or its fitness in a search."""
     if isinstance(source, Assessment):
         ax, sizes = axes(ax, "features", source.metric), source.sizes
@@ -71,7 +74,9 @@ def score_by_size(source: Any, ax: Axes | None = None) -> Figure:
     return ax.figure
 
 
-def selection_frequency(source: Any, ax: Axes | None = None) -> Figure:
+def selection_frequency(
+    source: Assessment | Sweep | SearchResult, ax: Axes | None = None
+) -> Figure:
     """How often each feature was chosen, in an assessment's folds or a search's repeats."""
     results = list(_by_contender(source).values()) if isinstance(source, Sweep) else [source]
     shares = np.concatenate([each.masks for each in results]).mean(axis=0)
@@ -147,8 +152,8 @@ def heat_map(
     ax.invert_yaxis()
     for (row, column), value in np.ndenumerate(table.to_numpy() if len(table) <= 20 else []):
         colour = "white" if np.mean(mesh.to_rgba(value)[:3]) < 0.5 else "black"
-        place: Any = {"ha": "center", "va": "center"}
-        ax.text(column + 0.5, row + 0.5, format(value, spec), size=size, color=colour, **place)
+        text = format(value, spec)
+        ax.text(column + 0.5, row + 0.5, text, size=size, color=colour, ha="center", va="center")
     return ax.figure
 
 

@@ -2,19 +2,19 @@
 
 import importlib
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
+from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.statistics import LEVEL, compare, contenders
 from heartjax.reading.dataset import Dataset
 from heartjax.reading.words import counted
-from heartjax.report.page import Chart, Page, Section, Table
+from heartjax.report.page import Chart, Item, Page, Section, Table
 
 _PLOTS = "heartjax.report.plots"
 _MOST_NAMES = 40
@@ -28,7 +28,7 @@ _HEADINGS = {
 }
 
 
-def chart(caption: str, plot: str, *arguments: Any) -> Chart:
+def chart(caption: str, plot: str, *arguments: object) -> Chart:
     """A figure from `heartjax.plots`, which imports matplotlib only when one is drawn."""
     return Chart(caption, lambda: getattr(importlib.import_module(_PLOTS), plot)(*arguments))
 
@@ -54,7 +54,7 @@ def search_page(results: Sweep, answer: list[str], data: Section, untouched: Unt
 def exhaustive_page(
     name: str, exact: Optimum, answer: list[str], data: Section, untouched: Untouched
 ) -> Page:
-    sizes: list[Any] = [
+    sizes: list[Item] = [
         _front_table(exact.front, in_terminal=True),
         chart("The certified best fitness of each size.", "score_by_size", exact),
     ]
@@ -62,15 +62,17 @@ def exhaustive_page(
     return Page(f"The best subset of {name}", answer, sections)
 
 
-def select_page(name: str, final: Any, found: Assessment, answer: list[str], data: Section) -> Page:
-    """`final` is the `SearchResult` on all rows."""
-    selection: list[Any] = [
+def select_page(
+    name: str, final: SearchResult, found: Assessment, answer: list[str], data: Section
+) -> Page:
+    """`final` is the search on all rows."""
+    selection: list[Item] = [
         chart("The best subset of each size, averaged over outer folds.", "score_by_size", found),
         chart("How often the outer folds chose each feature.", "selection_frequency", found),
         f"Stability over the {len(found.masks)} outer folds: {found.stability:.2f} "
         "(1 when all choose the same subset, near 0 when they choose by chance).",
     ]
-    search: list[Any] = [_front_table(final.front)]
+    search: list[Item] = [_front_table(final.front)]
     if np.ptp(final.spent):
         search.append(chart("Convergence of the final search.", "convergence", final))
     else:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +57,7 @@ def _leads(means: pd.DataFrame, leader: str, measure: str) -> dict[str, pd.Serie
     return {f"{measure}, {leader} less {n}": means[leader] - means[n] for n in means if n != leader}
 
 
-def _judge(found: dict[str, Estimate], expects_effect: bool) -> dict[str, Any]:
+def _judge(found: dict[str, Estimate], expects_effect: bool) -> dict[str, str]:
     means = np.array([each.mean for each in found.values()])
     clear = holm([each.p_value for each in found.values()]) < 1 - LEVEL
     if expects_effect:

@@ -1,5 +1,6 @@
 """The study's tables: published, ours under the paper's protocol, and ours on untouched rows."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.statistics import corrected_mean
-from heartjax.report.page import Page, Section, Table
+from heartjax.report.page import Item, Page, Section, Table
 from heartjax.report.sections import chart
 from heartjax.studies import ay2023_claims as claims
 from heartjax.studies import ay2023_paper as paper
@@ -21,7 +22,7 @@ class Findings(NamedTuple):
     scores: pd.DataFrame  # a row per dataset, protocol, split, subset and classifier
     elbow: pd.DataFrame
     test_size: float
-    facts: dict[str, Any]
+    facts: Mapping[str, object]
 
 
 def report(title: str, found: Findings, missing: list[str]) -> tuple[Page, dict[str, pd.DataFrame]]:
@@ -111,7 +112,9 @@ def _fitness_table(grid: Sweep) -> pd.DataFrame:
     )
 
 
-def _search_items(name: str, grid: Sweep, fitness: pd.DataFrame, scores: pd.DataFrame) -> list[Any]:
+def _search_items(
+    name: str, grid: Sweep, fitness: pd.DataFrame, scores: pd.DataFrame
+) -> list[Item]:
     own, table = grid.only(dataset=name), fitness[fitness["dataset"] == name]
     exact = scores[(scores["protocol"] == PAPER) & (scores["optimizer"] == OPTIMUM)].iloc[0]
     best = table.groupby("optimizer", sort=False)["min"].min().to_frame(PAPER)

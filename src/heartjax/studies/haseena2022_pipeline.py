@@ -1,8 +1,9 @@
 """The pipeline of Haseena et al. (2022), as ordinary scikit-learn steps."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.decomposition import PCA
 from sklearn.ensemble import StackingClassifier
@@ -21,13 +22,13 @@ from heartjax.selector import FeatureSelector
 class KaiserPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Keep the components of the correlation matrix whose eigenvalue exceeds 1, or the first."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: np.ndarray | pd.DataFrame, y: object = None) -> Self:
         self.steps_ = make_pipeline(StandardScaler(), PCA()).set_output(transform="default").fit(X)
         eigenvalues = self.steps_[-1].explained_variance_ * (len(X) - 1) / len(X)
         self.n_components_ = self._n_features_out = max(1, int((eigenvalues > 1).sum()))
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: np.ndarray | pd.DataFrame) -> np.ndarray:
         return self.steps_.transform(X)[:, : self.n_components_]
 
 
@@ -46,12 +47,20 @@ def pipeline(population: int = 30, iterations: int = 100, seed: int = 0) -> Pipe
         ("network", network),
         ("KNN", KNeighborsClassifier()),
     ]
-    search: dict[str, Any] = {"population": population, "iterations": iterations, "repeats": 1}
+    selector = FeatureSelector(
+        "knn",
+        "mfo",
+        population=population,
+        iterations=iterations,
+        repeats=1,
+        scale=None,
+        random_state=seed,
+    )
     return Pipeline(
         [
             ("prepare", Preparation("minmax")),
             ("z_score", StandardScaler()),
-            ("select", FeatureSelector("knn", "mfo", scale=None, random_state=seed, **search)),
+            ("select", selector),
             ("extract", KaiserPCA()),
             ("classify", StackingClassifier(learners, LogisticRegression())),
         ]
