@@ -33,7 +33,7 @@ def run_command(line, number):
         run = heartjax(*arguments, "--cfg", "job")
         assert run.status == 0 and "splits:" in run.out, f"{line}\n{run.err}"
         return
-    smaller = ["iterations=4", "repeats=2"]
+    smaller = [] if "task=exhaustive" in arguments else ["iterations=4", "repeats=2"]
     if "task=select" in arguments:
         smaller += ["assess.folds=2", "assess.repeats=1"]
     run = heartjax(*arguments, *smaller, f"hydra.run.dir=command-{number}")

@@ -16,7 +16,8 @@ from jax.experimental.compilation_cache import compilation_cache
 
 from heartjax.cli.main import main
 
-SMALL = ("model=naive_bayes", "population=6", "iterations=4", "repeats=2", "cv=2")
+PROBLEM = ("model=naive_bayes", "cv=2")
+SMALL = (*PROBLEM, "population=6", "iterations=4", "repeats=2")
 SEARCH = (*SMALL, "optimizer=woa")
 SELECT = (*SMALL, "task=select", "assess.folds=2", "assess.repeats=1", "assess.classifiers=false")
 NAMES = ("age", "dose", "noise", "site", "outcome")
@@ -46,6 +47,13 @@ def heartjax(*arguments, folder=None):
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), _isolated():
         status = main(list(arguments))
     return Run(status, out.getvalue(), err.getvalue(), folder)
+
+
+def assert_one_message(run, *words):
+    assert run.status == 1
+    [line] = run.err.splitlines()
+    assert line.startswith("Error: ") and "HYDRA_FULL_ERROR" not in line
+    assert all(word in line for word in words), line
 
 
 def patients(rows=60, seed=0, names=NAMES):

@@ -1,17 +1,31 @@
+import copy
 import importlib.metadata
-import importlib.resources
 import subprocess
 import sys
+from dataclasses import asdict
 
 import pytest
 import yaml
 from cli.command import heartjax
+from hydra.core.config_store import ConfigStore
 
 from heartjax.cli.tasks import TASKS
+from heartjax.fitness.models import default_settings
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.reading.datasets import DATASETS
+from heartjax.settings import (
+    SAMPLED_ROWS,
+    SELECTOR_REPEATS,
+    AssessSettings,
+    ProblemSettings,
+    SearchSettings,
+)
 
-CONFIGS = importlib.resources.files("heartjax.conf")
+
+def composed(*arguments):
+    run = heartjax(*arguments, "--cfg", "job")
+    assert run.status == 0, run.err
+    return yaml.safe_load(run.out)
 
 
 @pytest.mark.parametrize(
@@ -26,18 +40,39 @@ def test_help_and_version_do_not_import_jax(flag, text):
     assert "argparse" in imported and not imported & {"jax", "sklearn", "pandas"}
 
 
-@pytest.mark.parametrize("name", OPTIMIZERS)
-def test_an_optimizers_config_holds_its_defaults(name):
-    config = yaml.safe_load((CONFIGS / "optimizer" / f"{name}.yaml").read_text())
-    assert config == {name: OPTIMIZERS[name]().settings()}
+def test_every_optimizer_can_be_chosen_with_its_defaults():
+    chosen = composed(f"optimizer=[{','.join(OPTIMIZERS)}]")["optimizer"]
+    assert chosen == {name: kind().settings() for name, kind in OPTIMIZERS.items()}
 
 
-@pytest.mark.parametrize(
-    ("group", "names"),
-    [("task", TASKS), ("data", DATASETS), ("optimizer", [*OPTIMIZERS, "custom"])],
-)
-def test_each_choice_has_one_config(group, names):
-    assert {path.name for path in (CONFIGS / group).iterdir()} == {f"{n}.yaml" for n in names}
+@pytest.mark.parametrize("name", default_settings())
+def test_every_model_can_be_chosen_with_its_defaults(name):
+    assert composed(f"model={name}")["model"] == {"name": name, **default_settings()[name]}
+
+
+def test_a_new_model_needs_no_config_file(monkeypatch):
+    monkeypatch.setattr(ConfigStore.instance(), "repo", copy.deepcopy(ConfigStore.instance().repo))
+    monkeypatch.setattr("heartjax.cli.groups.default_settings", lambda: {"tree": {"depth": 2}})
+    assert composed("model=tree", "model.depth=3")["model"] == {"name": "tree", "depth": 3}
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_every_dataset_can_be_chosen(name):
+    assert composed(f"data={name}")["data"]["name"] == name
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_task_lists_the_settings_of_its_schema_alone(name):
+    settings = composed(f"task={name}")
+    assert set(settings) == set(asdict(TASKS[name].schema()))
+    assert (settings["task"], settings["n_jobs"]) == (name, None)
+
+
+def test_the_defaults_are_the_librarys():
+    shared = asdict(ProblemSettings()) | asdict(SearchSettings()) | {"max_rows": SAMPLED_ROWS}
+    selecting = shared | {"repeats": SELECTOR_REPEATS, "assess": asdict(AssessSettings())}
+    for settings, expected in ((composed(), shared), (composed("task=select"), selecting)):
+        assert {name: settings[name] for name in expected} == expected
 
 
 def test_several_optimizers_can_be_chosen_and_set():
@@ -59,3 +94,11 @@ def test_a_main_config_of_the_users_builds_on_the_packaged_one(tmp_path):
     assert run.status == 0, run.err
     settings = yaml.safe_load(run.out)
     assert (settings["population"], settings["task"]) == (7, "search")
+
+
+def test_a_main_config_of_the_users_can_choose_the_task_and_its_groups(tmp_path):
+    choices = "override task: select, override model: ridge, override optimizer: de"
+    (tmp_path / "mine.yaml").write_text(f"defaults: [config, _self_, {choices}]\nrepeats: 3\n")
+    settings = composed("-cd", ".", "-cn", "mine")
+    assert (settings["task"], settings["repeats"]) == ("select", 3)
+    assert (settings["model"]["name"], list(settings["optimizer"])) == ("ridge", ["de"])

@@ -4,17 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
-from cli.command import SEARCH, SELECT, contents, heartjax, patients
+from cli.command import SEARCH, SELECT, assert_one_message, contents, heartjax, patients
 
 from heartjax import InputError
 from heartjax.evaluation.cross_check import CrossCheck
-
-
-def assert_one_message(run, *words):
-    assert run.status == 1
-    [line] = run.err.splitlines()
-    assert line.startswith("Error: ") and "HYDRA_FULL_ERROR" not in line
-    assert all(word in line for word in words), line
 
 
 @pytest.mark.parametrize(
@@ -37,7 +30,14 @@ def assert_one_message(run, *words):
         (["population=many"], ["population", "'many'"]),
         (["t.csv"], ["setting=value"]),
         (["export=docx"], ["docx", "csv"]),
-        (["data.test_path=t.csv"], ["does not use data.test_path"]),
+        (["hydra.run.dirr=a"], ["Did you mean 'hydra.run.dir'"]),
+        (["task=select", "assess.fold=2"], ["Did you mean 'assess.folds'"]),
+        (["model=ridge", "model.alpa=2"], ["Did you mean 'model.alpha'"]),
+        (["+populaton=5"], ["Did you mean 'population'"]),
+        (["task=select", "assess=2"], ["assess.SETTING"]),
+        (["n_jobs=0"], ["n_jobs", "0"]),
+        (["costs=[1,2]", "costs.age=2"], ["list or by name"]),
+        (["-m", "model=knn,ridge", "model.n_neighbors=5"], ["every job", "model.n_neighbors"]),
         (["task=select", "population=[5,6]"], ["one population"]),
         (["optimizer=custom", "optimizer.custom._target_=absent.Class"], ["Cannot import"]),
         (["--config-dir", "absent"], ["not a folder"]),

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from cli.command import SEARCH, SELECT, SMALL, contents, heartjax
+from cli.command import PROBLEM, SEARCH, SELECT, SMALL, contents, heartjax
 
 GRID = ("-m", *SMALL, "optimizer=woa,mfo", "seed=0,1")
 # The command, except that the third job stops before its last file and waits to be killed.
@@ -81,3 +81,27 @@ def test_submitit_gives_the_same_results(unbroken, data, tmp_path):
     run = heartjax("-m", *SEARCH, data, "hydra/launcher=submitit_local", folder=tmp_path)
     assert run.result("0") == unbroken.result("0")
     assert run.table("summary.csv")["optimizer"].tolist() == ["woa"]
+
+
+def test_a_multirun_over_tasks_gives_each_its_own_settings(data, tmp_path):
+    run = heartjax("-m", *PROBLEM, data, "task=exhaustive,search", folder=tmp_path)
+    assert "population" not in run.result("0")["settings"]
+    assert run.result("1")["settings"]["population"] == 30
+    assert run.table("summary.csv")["job"].tolist() == [1, 1, 1, 1, 1, 0]
+
+
+def test_a_multirun_over_tasks_takes_a_setting_that_the_default_task_lacks(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr("heartjax.cli.job._run", lambda settings, *_: seen.append(settings))
+    run = heartjax("-m", "task=ay2023,haseena2022", "splits=2", folder=tmp_path)
+    assert run.status == 0, run.err
+    found = [(each.task, each.splits, each.test_size) for each in seen]
+    assert found == [("ay2023", 2, 0.2), ("haseena2022", 2, 0.3)]
+
+
+def test_a_setting_labels_results_even_against_null_but_n_jobs_does_not(data, tmp_path):
+    run = heartjax("-m", *SEARCH, data, "n_jobs=1,2", "max_features=null,2", folder=tmp_path)
+    assert run.status == 0, run.err
+    summary = run.table("summary.csv")
+    assert "max_features" in summary and "n_jobs" not in summary
+    assert "max_features=2" in run.page() and "n_jobs" not in run.page()

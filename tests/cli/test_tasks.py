@@ -4,7 +4,9 @@ import sys
 
 import jax
 import pytest
-from cli.command import SEARCH, SELECT, SMALL, heartjax, patients
+from cli.command import PROBLEM, SEARCH, SELECT, SMALL, heartjax, patients
+
+from heartjax import devices, sweep
 
 OPTIMIZERS = ["cs", "fpa", "woa", "hho", "mfo"]
 RESULT_KEYS = {
@@ -71,7 +73,7 @@ def test_compiled_programs_are_kept_in_a_private_folder(default, cache):
 
 
 def test_exhaustive_certifies_each_size_and_exports(data, tmp_path):
-    run = heartjax(*SMALL, data, "task=exhaustive", "export=[tex,svg]", folder=tmp_path)
+    run = heartjax(*PROBLEM, data, "task=exhaustive", "export=[tex,svg]", folder=tmp_path)
     result, front, runs = run.result(), run.table("front.csv"), run.table("runs.csv")
     assert front["n_selected"].tolist() == [1, 2, 3, 4]
     assert front["selected"][0] == "age"
@@ -131,3 +133,23 @@ def test_patients_seen_in_training_are_not_scored_in_the_test_file(tmp_path):
     expected = (new["prediction"] == new["label"]).mean()
     assert run.result()["test_scores"]["accuracy"] == pytest.approx(expected)
     assert "10 of them share their 'visitor'" in run.out
+
+
+def test_n_jobs_limits_the_cores_and_is_no_part_of_the_result(data, tmp_path, monkeypatch):
+    seen = []
+
+    def counting(*arguments, **options):
+        seen.append(devices.cores())
+        return sweep(*arguments, **options)
+
+    monkeypatch.setattr("heartjax.cli.search_tasks.sweep", counting)
+    assert "n_jobs" not in heartjax(*SEARCH, data, "n_jobs=1", folder=tmp_path).result()["settings"]
+    assert seen == [1]
+    assert "Finished earlier" in heartjax(*SEARCH, data, folder=tmp_path).out
+
+
+def test_a_model_of_the_users_takes_its_own_settings(data, tmp_path):
+    target = "sklearn.naive_bayes.BernoulliNB"
+    model = ("model=custom", f"model._target_={target}", "+model.alpha=2")
+    run = heartjax("task=exhaustive", "cv=2", "n_jobs=1", data, *model, folder=tmp_path)
+    assert run.result()["settings"]["model"] == {"_target_": target, "alpha": 2}

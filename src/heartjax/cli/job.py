@@ -6,7 +6,6 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import jax
 import platformdirs
@@ -14,12 +13,14 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from heartjax import devices
-from heartjax.cli import settings as configured
 from heartjax.cli.failures import explain
+from heartjax.cli.schemas import TaskSettings
+from heartjax.cli.settings import record, task_settings, upgraded
+from heartjax.cli.task import Record
 from heartjax.cli.tasks import TASKS
-from heartjax.errors import InputError, look_up
+from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import CrossCheck
-from heartjax.files import plain, read_json, write_json
+from heartjax.files import read_json, write_json
 from heartjax.report import terminal
 from heartjax.report.export import save_table
 
@@ -29,44 +30,9 @@ _LIBRARIES = ("heartjax", "jax", "jaxlib", "numpy", "pandas", "scikit-learn", "o
 
 def run_job(config: DictConfig, alone: bool = True) -> None:
     """Run a job in Hydra's output folder. `result.json` is written last, and marks it finished."""
-    started, folder = time.monotonic(), Path(HydraConfig.get().runtime.output_dir)
-    settings = configured.resolved(config)
-    task = look_up("task", settings["task"], TASKS)(settings, folder)
-    identity = plain({"settings": settings, "data_hash": task.data_hash})
-    if (folder / RESULT).exists():
-        _require_same(folder, earlier := read_json(folder / RESULT), identity)
-        terminal.say(f"Finished earlier. The results are in {folder}")
-        CrossCheck.from_dict(earlier["cross_check"]).require()
-        return
-
-    _cache_compiled_programs()
-    if alone:
-        terminal.say(*task.introduction())
-    with terminal.progress_bar(settings["task"]) as progress:
-        outcome = task.run(progress)
-    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    seconds, device = time.monotonic() - started, devices.device_name()
-    footer = [str(outcome.check), f"Ran on {device}, in {seconds:.1f} s."]
-    page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
-
-    for name, table in outcome.tables.items():
-        save_table(table, folder / name)
-    # A multirun draws its figures once, for all jobs.
-    (page if alone or not task.joins_summary else page.without_charts()).save(
-        folder / "report.html"
-    )
-    page.export(folder / "export", settings["export"])
-    facts = {"device": device, "versions": {"python": platform.python_version(), **versions}}
-    write_json(
-        folder / RESULT,
-        {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts},
-    )
-    if alone:
-        terminal.show(page)
-        terminal.say(f"Report: {folder / 'report.html'}")
-    else:
-        terminal.say(f"  {page.answer[0]}")
-    outcome.check.require()
+    settings = task_settings(config)
+    with devices.limited_cores(settings.n_jobs):
+        _run(settings, Path(HydraConfig.get().runtime.output_dir), alone)
 
 
 def run_job_of_many(config: DictConfig) -> str | None:
@@ -82,9 +48,50 @@ def run_job_of_many(config: DictConfig) -> str | None:
     return None
 
 
-def _require_same(folder: Path, earlier: dict[str, Any], identity: dict[str, Any]) -> None:
-    before, now = earlier.get("settings", {}), identity["settings"]
-    changed = [name for name in now if before.get(name) != now[name]]
+def _run(settings: TaskSettings, folder: Path, alone: bool) -> None:
+    started = time.monotonic()
+    task = TASKS[settings.task](settings, folder)
+    identity = {"settings": record(settings), "data_hash": task.data_hash}
+    if (folder / RESULT).exists():
+        _require_same(folder, earlier := read_json(folder / RESULT), identity)
+        terminal.say(f"Finished earlier. The results are in {folder}")
+        CrossCheck.from_dict(earlier["cross_check"]).require()
+        return
+
+    _cache_compiled_programs()
+    if alone:
+        terminal.say(*task.introduction())
+    with terminal.progress_bar(settings.task) as progress:
+        outcome = task.run(progress)
+    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+    seconds, device = time.monotonic() - started, devices.device_name()
+    footer = [str(outcome.check), f"Ran on {device}, in {seconds:.1f} s."]
+    page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
+
+    for name, table in outcome.tables.items():
+        save_table(table, folder / name)
+    # A multirun draws its figures once, for all jobs.
+    (page if alone or not task.joins_summary else page.without_charts()).save(
+        folder / "report.html"
+    )
+    page.export(folder / "export", settings.export)
+    facts = {"device": device, "versions": {"python": platform.python_version(), **versions}}
+    write_json(
+        folder / RESULT,
+        {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts},
+    )
+    if alone:
+        terminal.show(page)
+        terminal.say(f"Report: {folder / 'report.html'}")
+    else:
+        terminal.say(f"  {page.answer[0]}")
+    outcome.check.require()
+
+
+def _require_same(folder: Path, earlier: Record, identity: Record) -> None:
+    before, now = upgraded(earlier.get("settings", {})), identity["settings"]
+    names = now if before.get("task") == now["task"] else ["task"]
+    changed = [name for name in names if before.get(name) != now[name]]
     if changed or earlier.get("data_hash") != identity["data_hash"]:
         cause = f"other settings ({', '.join(changed)})" if changed else "other data"
         raise InputError(f"{folder} holds results from {cause}. Choose another output folder.")

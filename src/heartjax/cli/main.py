@@ -16,7 +16,7 @@ tasks:
   task=ay2023       reproduce Ay, Ekinci and Garip (2023)
   task=haseena2022  reproduce Haseena et al. (2022)
 
-common settings (--cfg job lists them all):
+common settings (--cfg job lists those that a task takes):
   data=NAME         cleveland, heart_failure, hungarian, switzerland or va
   data.path=FILE    your own table: CSV, TSV, Excel, Parquet or ARFF
   data.target=NAME  its label column; by default the last
@@ -24,6 +24,7 @@ common settings (--cfg job lists them all):
   optimizer=NAME    cs, fpa, woa, hho, mfo, ga, pso, gwo, de, random, auto or custom
   metric=auto  population=30  iterations=100  repeats=20  seed=0
   max_features=N  'always=[a,b]'  'never=[c]'  costs.NAME=5  time_limit=SECONDS
+  n_jobs=N          the most cores to use; by default all
   hydra.run.dir=FOLDER  where results go (hydra.sweep.dir with -m); run again to resume
 
 examples:

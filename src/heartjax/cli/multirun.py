@@ -3,11 +3,13 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from heartjax.cli.job import RESULT
+from heartjax.cli.settings import upgraded
+from heartjax.cli.task import Record
+from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep, load_sweep
 from heartjax.files import read_json
 from heartjax.report import sections, terminal
@@ -25,7 +27,7 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
     jobs = {path.parent: read_json(path) for path in paths}
     failures = [error for error in errors if error]
     if jobs and len(failures) < len(errors):  # a refused command keeps the earlier report
-        varied = _varied([job["settings"] for job in jobs.values()])
+        varied = _varied([upgraded(job["settings"]) for job in jobs.values()])
         summary, page = _report(folder, jobs, varied)
         done = f"{len(errors) - len(failures)} of {len(errors)} jobs finished."
         devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
@@ -41,7 +43,7 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
 
 
 def _report(
-    folder: Path, jobs: dict[Path, dict[str, Any]], varied: list[dict[str, Any]]
+    folder: Path, jobs: dict[Path, Record], varied: list[Record]
 ) -> tuple[pd.DataFrame, Page]:
     results, rows, others = [], [], []
     for (path, job), changes in zip(jobs.items(), varied, strict=True):
@@ -65,7 +67,7 @@ def _report(
     return pd.DataFrame([*rows, *others]), Page("Multirun", sections.leaders(Sweep(results)), parts)
 
 
-def _job_row(job: dict[str, Any]) -> dict[str, Any]:
+def _job_row(job: Record) -> Record:
     settings = job["settings"]
     row = {"dataset": job.get("dataset"), "task": settings["task"]}
     if settings["task"] == "select":
@@ -78,18 +80,18 @@ def _job_row(job: dict[str, Any]) -> dict[str, Any]:
     return row | {"best_subset": "; ".join(job.get("selected", []))}
 
 
-def _varied(settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _varied(settings: list[Record]) -> list[Record]:
     """For each job, its values of the settings that differ between the jobs that have them."""
-    flat = [pd.json_normalize(each).astype(str).iloc[0].to_dict() for each in settings]
+    flat = [pd.json_normalize(each).map(str).iloc[0].to_dict() for each in settings]
     counts = pd.DataFrame(flat).drop(columns=list(_IN_THE_NAME), errors="ignore").nunique()
     names = counts.index[counts > 1]
     return [{name: each[name] for name in names if name in each} for each in flat]
 
 
-def _relabelled(result: Any, changes: dict[str, Any]) -> Any:
+def _relabelled(result: SearchResult, changes: Record) -> SearchResult:
     """Keep apart results that share a name: other data is another block, not another repeat."""
     labels = {"optimizer": result.optimizer, "dataset": result.dataset}
     for name, value in changes.items():
         which = "optimizer" if name.split(".")[0] in _OF_THE_OPTIMIZER else "dataset"
         labels[which] += f" {name.removesuffix('.name').rpartition('.')[2]}={value}"
-    return replace(result, **labels)
+    return replace(result, optimizer=labels["optimizer"], dataset=labels["dataset"])

@@ -1,31 +1,43 @@
 """`task=search` and `task=exhaustive`: search most rows, and score on the rest."""
 
 import itertools
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from heartjax.cli import settings as configured
-from heartjax.cli.settings import BUDGET, listed, pick
-from heartjax.cli.task import Outcome, TableTask
+from heartjax.cli import configured
+from heartjax.cli.configured import arguments, listed
+from heartjax.cli.schemas import ExhaustiveTaskSettings, HoldoutTaskSettings, SearchTaskSettings
+from heartjax.cli.task import Outcome, Record, TableTask
 from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.plan import Plan
 from heartjax.engine.search import table_pays
 from heartjax.engine.sweep import sweep
+from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.nested import untouched_predictions
 from heartjax.fitness.holdout import Holdout
 from heartjax.hints import Progress
 from heartjax.report import sections
+from heartjax.report.page import Section
+from heartjax.settings import SearchSettings
+
+H = TypeVar("H", bound=HoldoutTaskSettings)
 
 
-class _HoldoutTask(TableTask):
+class _Findings(NamedTuple):
+    record: Record
+    answer: list[str]
+    data: Section
+    untouched: Untouched
+
+
+class _HoldoutTask(TableTask[H]):
     def holdout(self) -> Holdout:
-        self.refuse("test_path")
         return configured.holdout(self.settings)
 
-    def findings(self, mask: np.ndarray, fitness: float, lead: str) -> tuple[Any, ...]:
-        """Return the record, the answer, the data section and the predictions for a subset."""
+    def findings(self, mask: np.ndarray, fitness: float, lead: str) -> _Findings:
+        """Score a subset on the held-out rows, and describe it."""
         holdout = self.holdout()
         problem, names = holdout.problem, holdout.problem.names(mask)
         score, every = holdout.score([mask, np.ones_like(mask)])
@@ -44,17 +56,19 @@ class _HoldoutTask(TableTask):
             *problem.notes,
         ]
         untouched = untouched_predictions(holdout, *holdout.fit(mask))
-        return record, answer, sections.data_section(self.data, []), untouched
+        return _Findings(record, answer, sections.data_section(self.data, []), untouched)
 
 
-class SearchTask(_HoldoutTask):
+class SearchTask(_HoldoutTask[SearchTaskSettings]):
+    schema = SearchTaskSettings
     joins_summary = True
 
     def run(self, progress: Progress) -> Outcome:
         settings, holdout = self.settings, self.holdout()
-        optimizers, budget = configured.optimizers(settings), pick(settings, "seed", *BUDGET)
-        populations, transfers = listed(settings["population"]), listed(settings["transfer"])
-        table = settings["table"]
+        optimizers = configured.optimizers(settings.optimizer)
+        budget = arguments(settings, SearchSettings)
+        populations, transfers = listed(budget.pop("population")), listed(budget.pop("transfer"))
+        table = settings.table
         if table is None and optimizers:
             # Decided from this job alone, so that a resumed multirun decides the same.
             grid = itertools.product(optimizers.values(), populations, transfers)
@@ -74,27 +88,29 @@ class SearchTask(_HoldoutTask):
         best = min(results.results, key=lambda each: (each.fitness.min(), each.best_mask.sum()))
         fitness = float(best.fitness.min())
         lead = "Best subset, the certified optimum" if fitness == best.optimum else "Best subset"
-        record, answer, *parts = self.findings(best.best_mask, fitness, lead)
+        record, answer, data, untouched = self.findings(best.best_mask, fitness, lead)
         if best.optimum is not None and fitness > best.optimum:
             answer.insert(1, f"No repeat reached the certified optimum, {best.optimum:.4f}.")
         record |= {"optimum": best.optimum, "summary": results.summary().to_dict("records")}
         check = cross_check(holdout.problem, np.concatenate([r.masks for r in results.results]))
-        page = sections.search_page(results, answer, *parts)
+        page = sections.search_page(results, answer, data, untouched)
         return Outcome(page, record, {"runs.csv": results.to_frame()}, check)
 
 
-class ExhaustiveTask(_HoldoutTask):
+class ExhaustiveTask(_HoldoutTask[ExhaustiveTaskSettings]):
+    schema = ExhaustiveTaskSettings
+
     def run(self, progress: Progress) -> Outcome:
         holdout = self.holdout()
         exact = exhaustive(holdout.problem, progress=progress)
         lead = f"The best of all {exact.evaluations:,} subsets"
-        record, answer, *parts = self.findings(exact.mask, exact.fitness, lead)
+        record, answer, data, untouched = self.findings(exact.mask, exact.fitness, lead)
         front = exact.front.to_frame().assign(test_score=holdout.score(exact.front.masks))
         record |= {"optimum": exact.fitness, "front": front.to_dict("records")}
         run = {"dataset": self.data.name, "optimizer": "exhaustive", "population": 0, "repeat": 0}
         runs = front.iloc[[exact.front.fitness.argmin()]].assign(**run)
         runs = runs[[*run, "fitness", "n_selected", "selected", "test_score"]]
         tables = {"runs.csv": runs.assign(evaluations=exact.evaluations, regret=0.0)}
-        page = sections.exhaustive_page(self.data.name, exact, answer, *parts)
+        page = sections.exhaustive_page(self.data.name, exact, answer, data, untouched)
         check = cross_check(holdout.problem, exact.front.masks)
         return Outcome(page, record, tables | {"front.csv": front}, check)

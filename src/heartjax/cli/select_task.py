@@ -1,14 +1,14 @@
 """`task=select`: choose columns on all rows, assess the procedure, and predict a second file."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from heartjax.cli import settings as configured
-from heartjax.cli.settings import BUDGET, PROBLEM, READING, Settings, listed, pick
+from heartjax.cli import configured
+from heartjax.cli.configured import arguments, listed
+from heartjax.cli.schemas import FormatSettings, SelectTaskSettings
 from heartjax.cli.task import Outcome, TableTask
 from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import cross_check
@@ -19,15 +19,17 @@ from heartjax.reading.dataset import Dataset
 from heartjax.reading.loading import load_like
 from heartjax.report import sections
 from heartjax.selector import FeatureSelector
+from heartjax.settings import ProblemSettings, SearchSettings
 
 _FINAL_SHARE = 0.1  # of the progress bar
 
 
-class SelectTask(TableTask):
-    def __init__(self, settings: Settings, folder: Path):
+class SelectTask(TableTask[SelectTaskSettings]):
+    schema = SelectTaskSettings
+
+    def __init__(self, settings: SelectTaskSettings, folder: Path):
         super().__init__(settings, folder)
-        self.refuse("one_hot")
-        if settings["data"]["test_path"] is not None:
+        if settings.data.test_path is not None:
             X, y = self._test_file(needed=[])
             self.data_hash += "+" + Dataset(X, pd.Series([0]) if y is None else y).digest
 
@@ -37,7 +39,7 @@ class SelectTask(TableTask):
             data.X, data.y, data.groups, lambda share: progress(_FINAL_SHARE * share)
         )
         external = None
-        if self.settings["data"]["test_path"] is not None:
+        if self.settings.data.test_path is not None:
             X, y = self._test_file(needed=selector.selected_)
             external = predict_table(problem, selector.support_, data, X, y)
         found = assess(
@@ -45,9 +47,9 @@ class SelectTask(TableTask):
             data.X,
             data.y,
             data.groups,
-            seed=self.settings["seed"],
+            seed=self.settings.seed,
             progress=lambda share: progress(_FINAL_SHARE + (1 - _FINAL_SHARE) * share),
-            **self.settings["assess"],
+            **asdict(self.settings.assess),
         )
 
         notes = [*selector.notes_, *found.notes]
@@ -62,7 +64,7 @@ class SelectTask(TableTask):
         answer += [*found.sentences(), *(external.sentences if external else []), *selector.notes_]
         final = replace(selector.result_, dataset=data.name)
         # These searches saw every row, so they have no held-out score of their own.
-        tables: dict[str, Any] = {"runs.csv": final.to_frame().assign(test_score=np.nan)}
+        tables = {"runs.csv": final.to_frame().assign(test_score=np.nan)}
         if external:
             record["test_scores"], tables["predictions.csv"] = external.scores, external.predictions
         summary = sections.data_section(data, found.notes)
@@ -73,25 +75,20 @@ class SelectTask(TableTask):
 
     def _selector(self) -> FeatureSelector:
         settings = self.settings
-        choices = {
-            "optimizer": list(configured.optimizers(settings).values()),
-            **{name: listed(settings[name]) for name in ("population", "transfer")},
-        }
-        for name, values in choices.items():
-            if len(values) != 1:
+        options = arguments(settings, ProblemSettings, SearchSettings)
+        options["optimizer"] = list(configured.optimizers(settings.optimizer).values())
+        for name in ("optimizer", "population", "transfer"):
+            if len(values := listed(options[name])) != 1:
                 raise InputError(f"task=select takes one {name}. Use -m to try several.")
-        return FeatureSelector(
-            model=configured.model(settings),
-            random_state=settings["seed"],
-            **{name: values[0] for name, values in choices.items()},
-            **pick(settings, *PROBLEM, *BUDGET),
-        )
+            options[name] = values[0]
+        model = configured.model(settings.model, settings.metric)
+        return FeatureSelector(model=model, random_state=options.pop("seed"), **options)
 
     def _test_file(self, needed: list[str]) -> tuple[pd.DataFrame, pd.Series | None]:
-        data = self.settings["data"]
+        data = self.settings.data
         return load_like(
-            str(data["test_path"]),
+            str(data.test_path),
             self.data.with_group_column(),
             needed=needed,
-            **pick(data, *READING),
+            **arguments(data, FormatSettings),
         )

@@ -1,122 +1,108 @@
-"""From a job's settings to the library's objects."""
+"""A job's settings: from Hydra's config to the task's schema, and on to `result.json`."""
 
-import functools
-import json
-import os
-import sys
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, is_dataclass, replace
+from typing import Any, TypeVar, cast
 
-from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 
+from heartjax.cli.configured import listed
+from heartjax.cli.groups import GROUPS
 from heartjax.cli.overrides import cost_name
-from heartjax.errors import InputError, unknown
-from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.models import named_model
-from heartjax.optimizers.base import Optimizer
-from heartjax.optimizers.registry import optimizer
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.loading import load
+from heartjax.cli.schemas import TableTaskSettings, TaskSettings
+from heartjax.cli.task import Record
+from heartjax.cli.tasks import TASKS
+from heartjax.errors import InputError, look_up, unknown
+from heartjax.files import plain
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 
-Settings = dict[str, Any]
-
-PROBLEM = (
-    *("metric", "cv", "size_penalty", "scale", "max_rows"),
-    *("max_features", "always", "never", "costs"),
-)
-BUDGET = ("iterations", "repeats", "evaluations", "patience", "time_limit")
-READING = ("missing", "sheet", "encoding", "separator", "decimal", "header")
-_ROLES = ("target", "positive", "negative", "drop", "keep", "categorical", "group")
+S = TypeVar("S")
 
 
-def resolved(config: DictConfig) -> Settings:
-    """Return the settings as plain values."""
-    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    if named := settings.pop("named_costs", None):
+def task_settings(config: DictConfig) -> TaskSettings:
+    """Return a job's config as an object of its task's schema."""
+    refuse_strangers(config)
+    values = cast(Record, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+    if named := values.pop("named_costs", None):
+        if not isinstance(values.get("costs"), dict | None):
+            raise InputError("Give costs as a list or by name, not both.")
         costs = {cost_name(key): cost for key, cost in named.items()}
-        settings["costs"] = {**(settings["costs"] or {}), **costs}
-    if settings["data"]["path"] is not None:
-        settings["data"]["name"] = None
-    settings["export"] = listed(settings["export"])
-    for kind in set(settings["export"]) - {*TABLE_FORMATS, *FIGURE_FORMATS}:
-        raise unknown("export format", kind, [*TABLE_FORMATS, *FIGURE_FORMATS])
+        values["costs"] = {**(values.get("costs") or {}), **costs}
+    settings = _filled(TASKS[values["task"]].schema(), values)
+    if isinstance(settings, TableTaskSettings) and settings.data.path is not None:
+        settings = replace(settings, data=replace(settings.data, name=None))
+    settings = replace(settings, export=listed(settings.export))
+    for kind in settings.export:
+        if kind not in (formats := [*TABLE_FORMATS, *FIGURE_FORMATS]):
+            raise unknown("export format", kind, formats)
     return settings
 
 
-def pick(settings: Settings, *names: str) -> Settings:
-    return {name: settings[name] for name in names}
+def refuse_strangers(config: DictConfig) -> None:
+    """Refuse a key that the task lacks. A config file, a group or `+key=` can bring one in."""
+    values = _unresolved(config)
+    values.pop("hydra", None)
+    if "named_costs" in values:
+        values["costs"] = values.pop("named_costs")
+    defaults = asdict(look_up("task", values.get("task"), TASKS).schema())
+    for name, value in values.items():
+        if name not in defaults:
+            raise refusal(str(name), config)
+        if not isinstance(defaults[name], dict):
+            continue
+        if not isinstance(value, dict):
+            hint = f", or choose with `override {name}: NAME` under `defaults`"
+            hint = hint if name in GROUPS else ""
+            raise InputError(f"{name} cannot be {value!r}. Set {name}.SETTING{hint}.")
+        for inner in value:
+            if defaults[name] and inner not in defaults[name]:  # a model or optimizer takes any
+                raise refusal(f"{name}.{inner}", config)
 
 
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def refusal(key: str, config: DictConfig) -> InputError:
+    """Build the error for a key that the job lacks: another task's setting, or a typo."""
+    defaults = {name: asdict(task.schema()) for name, task in TASKS.items()}
+    own = defaults[config.task]
+    foreign = {each for other in defaults.values() for each in _keys(other)} - set(_keys(own))
+    if key in foreign or key.partition(".")[0] in foreign:
+        return InputError(f"task={config.task} does not use {key}. Remove it.")
+    known = [each for each in _keys(_unresolved(config)) if each != key]
+    message = str(unknown("setting", key, known)).partition(" Choose from")[0]
+    return InputError(f"{message} --cfg job lists the settings.")
 
 
-def dataset(settings: Settings) -> Dataset:
-    return _dataset(json.dumps(settings["data"]))
+def record(settings: TaskSettings) -> Record:
+    """Return the settings that decide a job's results, as format 1 of `result.json` has them."""
+    values = plain(asdict(settings))
+    del values["n_jobs"]
+    return values | {name: [] for name in ("always", "never") if values.get(name, []) is None}
 
 
-def holdout(settings: Settings) -> Holdout:
-    """Jobs of one multirun share the holdout, and with it the subset table."""
-    return _holdout(json.dumps(pick(settings, "data", "model", "seed", "test_size", *PROBLEM)))
+def upgraded(saved: Record) -> Record:
+    """Return saved settings as `record` would give them now.
+
+    Release 0.1.0 also saved those that the task ignored. One added since then has its default.
+    """
+    task = TASKS.get(saved.get("task", ""))
+    return record(_filled(task.schema(), saved)) if task else saved
 
 
-def forget_data() -> None:
-    """Files may change between two commands in one process."""
-    _dataset.cache_clear()
-    _holdout.cache_clear()
+def _filled(defaults: S, values: Mapping[str, Any]) -> S:
+    """Return a dataclass with those of `values` that it has a field for."""
+    changes = {
+        name: _filled(default, values[name]) if is_dataclass(default) else values[name]
+        for name, default in vars(defaults).items()
+        if name in values
+    }
+    return type(defaults)(**changes)
 
 
-def model(settings: Settings) -> Any:
-    options = dict(settings["model"])
-    try:
-        if "_target_" in options:
-            options.pop("name", None)
-            return _own_class(options.pop("_target_"))(**options)
-        return named_model(options.pop("name"), settings["metric"], **options)
-    except TypeError as error:
-        raise InputError(f"The model does not take these settings: {error}.") from error
+def _unresolved(config: DictConfig) -> Record:
+    return cast(Record, OmegaConf.to_container(config))
 
 
-def optimizers(settings: Settings) -> dict[str, Optimizer]:
-    chosen = {}
-    for name, options in settings.get("optimizer", {}).items():
-        options = dict(options)
-        kind = _own_class(options.pop("_target_")) if "_target_" in options else name
-        made = optimizer(kind, **options)
-        chosen[made.name if name == "custom" else name] = made
-    return chosen
-
-
-@functools.lru_cache(maxsize=8)
-def _dataset(key: str) -> Dataset:
-    data = json.loads(key)
-    source = data["name"] if data["path"] is None else str(data["path"])
-    return load(source, **pick(data, *_ROLES, *READING))
-
-
-@functools.lru_cache(maxsize=8)
-def _holdout(key: str) -> Holdout:
-    settings = json.loads(key)
-    data = dataset(settings)
-    return Holdout(
-        data.X,
-        data.y,
-        groups=data.groups,
-        model=model(settings),
-        one_hot=settings["data"]["one_hot"],
-        name=data.name,
-        **pick(settings, "seed", "test_size", *PROBLEM),
-    )
-
-
-def _own_class(path: str) -> Any:
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        return get_class(path)
-    except (ImportError, ValueError) as error:
-        raise InputError(
-            f"Cannot import {path!r} ({error.__cause__ or error}). Give module.Class, with the "
-            "module installed or in the current folder."
-        ) from error
+def _keys(values: Mapping[str, object], prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        yield f"{prefix}{key}"
+        if isinstance(value, dict):
+            yield from _keys(value, f"{prefix}{key}.")

@@ -2,33 +2,37 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
-from heartjax.cli import settings as configured
-from heartjax.cli.settings import Settings
-from heartjax.errors import InputError
+from heartjax.cli import configured
+from heartjax.cli.schemas import TableTaskSettings, TaskSettings
 from heartjax.evaluation.cross_check import CrossCheck
 from heartjax.hints import Progress
 from heartjax.report.page import Page
 from heartjax.report.sections import data_section
 
+S = TypeVar("S", bound=TaskSettings)
+T = TypeVar("T", bound=TableTaskSettings)
+Record = dict[str, Any]  # what result.json holds, or a part of it
+
 
 class Outcome(NamedTuple):
     page: Page
-    record: dict[str, Any]  # for result.json
+    record: Record
     tables: dict[str, pd.DataFrame]  # by file name
     check: CrossCheck
 
 
-class Task(ABC):
+class Task(ABC, Generic[S]):
     """Loads its data when it is made, so that a finished job is known before any work."""
 
+    schema: ClassVar[type[TaskSettings]]
     joins_summary = False  # whether a multirun can load its searches back
     data_hash: str
 
-    def __init__(self, settings: Settings, folder: Path):
+    def __init__(self, settings: S, folder: Path):
         self.settings, self.folder = settings, folder
 
     @abstractmethod
@@ -38,29 +42,21 @@ class Task(ABC):
     @abstractmethod
     def run(self, progress: Progress) -> Outcome: ...
 
-    def refuse(self, *data_settings: str) -> None:
-        """A setting that the task would ignore is a mistake."""
-        for name in data_settings:
-            if self.settings["data"][name] not in (None, []):
-                raise InputError(
-                    f"task={self.settings['task']} does not use data.{name}. Remove it."
-                )
 
-
-class TableTask(Task):
+class TableTask(Task[T]):
     """A task on the user's table."""
 
-    def __init__(self, settings: Settings, folder: Path):
+    def __init__(self, settings: T, folder: Path):
         super().__init__(settings, folder)
-        self.data = configured.dataset(settings)
+        self.data = configured.dataset(settings.data)
         self.data_hash = self.data.digest
 
     def introduction(self) -> list[str]:
         return [str(line) for line in data_section(self.data, []).items]
 
-    def facts(self, candidates: list[str], metric: str, notes: list[str]) -> dict[str, Any]:
+    def facts(self, candidates: list[str], metric: str, notes: list[str]) -> Record:
         return {
-            "task": self.settings["task"],
+            "task": self.settings.task,
             "dataset": self.data.name,
             "rows": len(self.data.X),
             "target": self.data.y.name,

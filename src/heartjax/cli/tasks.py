@@ -1,11 +1,13 @@
 """The tasks by name."""
 
+from typing import Any
+
 from heartjax.cli.search_tasks import ExhaustiveTask, SearchTask
 from heartjax.cli.select_task import SelectTask
 from heartjax.cli.study_tasks import Ay2023Task, Haseena2022Task
 from heartjax.cli.task import Task
 
-TASKS: dict[str, type[Task]] = {
+TASKS: dict[str, type[Task[Any]]] = {
     "search": SearchTask,
     "exhaustive": ExhaustiveTask,
     "select": SelectTask,

@@ -1,2 +1,0 @@
-name: knn
-n_neighbors: 3

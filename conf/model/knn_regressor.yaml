@@ -1,2 +1,0 @@
-name: knn_regressor
-n_neighbors: 3

@@ -1,2 +1,0 @@
-name: logistic
-C: 1.0

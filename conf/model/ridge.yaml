@@ -1,2 +1,0 @@
-name: ridge
-alpha: 1.0

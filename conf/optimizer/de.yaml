@@ -1,3 +1,0 @@
-de:
-  weight: 0.5
-  crossover: 0.9

@@ -1,3 +1,0 @@
-ga:
-  crossover: 0.8
-  mutation: 0.01

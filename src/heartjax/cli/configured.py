@@ -1,0 +1,111 @@
+"""From a job's settings to the library's objects."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, TypeVar, cast
+
+from hydra.utils import get_class
+
+from heartjax.cli.schemas import (
+    Arguments,
+    DataSettings,
+    FormatSettings,
+    HoldoutTaskSettings,
+    RoleSettings,
+)
+from heartjax.errors import InputError
+from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.models import named_model
+from heartjax.hints import Estimator, Scorer
+from heartjax.optimizers.base import Optimizer
+from heartjax.optimizers.registry import optimizer
+from heartjax.reading.dataset import Dataset
+from heartjax.reading.loading import load
+from heartjax.settings import ProblemSettings
+
+T = TypeVar("T")
+
+
+def arguments(settings: object, *kinds: type) -> dict[str, Any]:
+    """Return the settings that are fields of the dataclasses `kinds`, to pass on by keyword."""
+    return {each.name: getattr(settings, each.name) for kind in kinds for each in fields(kind)}
+
+
+def listed(value: T | Sequence[T]) -> list[T]:
+    return list(value) if isinstance(value, list | tuple) else [cast(T, value)]
+
+
+def dataset(data: DataSettings) -> Dataset:
+    return _dataset(_data_key(data))
+
+
+def holdout(settings: HoldoutTaskSettings) -> Holdout:
+    """Jobs of one multirun share the holdout, and with it the subset table."""
+    options = arguments(settings, ProblemSettings) | {
+        "model": settings.model,
+        "one_hot": settings.data.one_hot,
+        "seed": settings.seed,
+        "test_size": settings.test_size,
+    }
+    return _holdout(_data_key(settings.data), json.dumps(options))
+
+
+def forget_data() -> None:
+    """Files may change between two commands in one process."""
+    _dataset.cache_clear()
+    _holdout.cache_clear()
+
+
+def model(settings: Arguments, metric: str | Scorer) -> Estimator:
+    options = dict(settings)
+    try:
+        if "_target_" in options:
+            options.pop("name", None)
+            return _own_class(options.pop("_target_"))(**options)
+        return named_model(options.pop("name"), metric, **options)
+    except TypeError as error:
+        raise InputError(f"The model does not take these settings: {error}.") from error
+
+
+def optimizers(settings: Mapping[str, Arguments]) -> dict[str, Optimizer]:
+    chosen = {}
+    for name, given in settings.items():
+        options = dict(given)
+        kind = _own_class(options.pop("_target_")) if "_target_" in options else name
+        made = optimizer(kind, **options)
+        chosen[made.name if name == "custom" else name] = made
+    return chosen
+
+
+def _data_key(data: DataSettings) -> str:
+    """Settings hold lists, which cannot be hashed, so the caches take them as JSON."""
+    source = data.name if data.path is None else str(data.path)
+    return json.dumps({"source": source, **arguments(data, RoleSettings, FormatSettings)})
+
+
+@functools.lru_cache(maxsize=8)
+def _dataset(key: str) -> Dataset:
+    return load(**json.loads(key))
+
+
+@functools.lru_cache(maxsize=8)
+def _holdout(data_key: str, options_key: str) -> Holdout:
+    data, options = _dataset(data_key), json.loads(options_key)
+    options["model"] = model(options["model"], options["metric"])
+    return Holdout(data.X, data.y, groups=data.groups, name=data.name, **options)
+
+
+def _own_class(path: str) -> type:
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        return get_class(path)
+    except (ImportError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {path!r} ({error.__cause__ or error}). Give module.Class, with the "
+            "module installed or in the current folder."
+        ) from error

@@ -1,0 +1,38 @@
+"""Give Hydra its config groups, from the tasks' schemas and the library's registries."""
+
+from dataclasses import asdict, fields
+
+from hydra.core.config_store import ConfigStore
+
+from heartjax.cli.schemas import TaskSettings
+from heartjax.cli.tasks import TASKS
+from heartjax.files import plain
+from heartjax.fitness.models import default_settings
+from heartjax.optimizers.registry import OPTIMIZERS
+from heartjax.reading.datasets import DATASETS
+
+GROUPS = ("data", "model", "optimizer")
+
+
+def register_groups() -> None:
+    store = ConfigStore.instance().store
+    for name in DATASETS:
+        store(name, {"name": name}, "data")
+    for name, settings in default_settings().items():
+        store(name, {"name": name, **settings}, "model")
+    for name, kind in OPTIMIZERS.items():
+        store(name, {name: kind().settings()}, "optimizer")
+    for name, task in TASKS.items():
+        store(name, _task_config(task.schema), "task", package="_global_")
+
+
+def _task_config(schema: type[TaskSettings]) -> dict[str, object]:
+    """The schema as plain values, which Hydra closes to other keys.
+
+    Given the class itself, OmegaConf would refuse its unions and freeze it against overrides.
+    """
+    choices = {each.name: each.metadata.get("choice") for each in fields(schema)}
+    # A group that the task lacks is listed as null. Choosing from it then adds a setting, which
+    # is refused like any other.
+    groups = [{f"/{name}": choices.get(name)} for name in GROUPS]
+    return {"defaults": ["_self_", *groups], **plain(asdict(schema()))}

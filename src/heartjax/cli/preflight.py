@@ -1,0 +1,75 @@
+"""Find a setting that a task lacks, before any job starts or any folder is made."""
+
+import re
+
+from hydra._internal.hydra import Hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import ConfigCompositionException
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from heartjax.cli.settings import refusal, refuse_strangers
+from heartjax.cli.tasks import TASKS
+from heartjax.errors import InputError
+
+
+def check_settings(app: Hydra, name: str, overrides: list[str]) -> None:
+    """Compose the first job of each task. Composing every job would slow a multirun down."""
+    tasks: list[str] = []
+    others: list[str] = []
+    for each in OverridesParser.create(app.config_loader).parse_overrides(overrides):
+        if each.get_key_element() == "task":
+            tasks = _choices(each)
+        else:
+            others += _choices(each)[:1]
+    for job in [[task, *others] for task in tasks] or [others]:
+        _checked(app, name, job)
+
+
+def with_first_task(app: Hydra, overrides: list[str]) -> list[str]:
+    """Put `task=a` before `task=a,b`, which outranks it in each job.
+
+    Hydra composes the multirun's own config without the swept settings, and so would hold the
+    rest against the default task.
+    """
+    result = []
+    for each in OverridesParser.create(app.config_loader).parse_overrides(overrides):
+        if each.get_key_element() == "task" and each.is_sweep_override():
+            result += _choices(each)[:1]
+        result.append(str(each.input_line))
+    return result
+
+
+def missing_key(error: ConfigCompositionException) -> str | None:
+    """Return the key, if the error is about overriding one that the config lacks."""
+    found = re.match(r"Could not override '(.*?)'", str(error))
+    return found[1] if found else None
+
+
+def _choices(override: Override) -> list[str]:
+    """The override as each job gets it."""
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
+    values = override.sweep_string_iterator() if override.is_discrete_sweep() else []
+    return [f"{override.get_key_element()}={value}" for value in values]
+
+
+def _checked(app: Hydra, name: str, overrides: list[str]) -> DictConfig:
+    try:
+        config = app.compose_config(name, overrides, RunMode.RUN)
+    except ConfigCompositionException as error:
+        key = missing_key(error)
+        rest = [each for each in overrides if each.partition("=")[0] != key]
+        if key is None or rest == overrides:
+            raise
+        # Without the key, the config tells which task and which settings there are.
+        raise refusal(key, _checked(app, name, rest)) from error
+    chosen, written = config.hydra.runtime.choices.get("task"), config.get("task")
+    if chosen in TASKS and written != chosen:
+        raise InputError(
+            f"A config file cannot set `task: {written}` as a value. List `override task: "
+            f"{written}` under its `defaults`, or give task={written} on the command line."
+        )
+    refuse_strangers(config)
+    return config
