@@ -13,6 +13,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from heartjax import devices
+from heartjax.cli import gpu
 from heartjax.cli.failures import explain
 from heartjax.cli.schemas import TaskSettings
 from heartjax.cli.settings import record, task_settings, upgraded
@@ -35,9 +36,12 @@ def run_job(config: DictConfig, alone: bool = True) -> None:
         _run(settings, Path(HydraConfig.get().runtime.output_dir), alone)
 
 
-def run_job_of_many(config: DictConfig) -> str | None:
+def run_job_of_many(config: DictConfig, visible_gpus: str | None) -> str | None:
     """Run a job of a multirun, and return its error, so that the other jobs go on."""
     hydra = HydraConfig.get()
+    # A launcher may have started this process, with an environment of its own.
+    gpu.take_memory_as_needed()
+    gpu.reveal_gpus(hydra, visible_gpus)
     label = f"Job {hydra.job.num} ({hydra.job.override_dirname})"
     terminal.say(label)
     try:

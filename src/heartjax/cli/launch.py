@@ -4,6 +4,7 @@
 """
 
 import argparse
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -15,6 +16,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import ConfigCompositionException
 from omegaconf import DictConfig
 
+from heartjax.cli import gpu
 from heartjax.cli.configured import forget_data
 from heartjax.cli.groups import register_groups
 from heartjax.cli.job import run_job, run_job_of_many
@@ -29,6 +31,7 @@ _HYDRA = {"job_name": "heartjax", "version_base": "1.3"}
 
 def launch(options: argparse.Namespace) -> int:
     """Run one job or a multirun, and return the exit status."""
+    gpu.take_memory_as_needed()
     register_groups()
     forget_data()
     multirun = options.multirun or "hydra.mode=MULTIRUN" in options.overrides
@@ -63,9 +66,10 @@ def _configs(options: argparse.Namespace) -> tuple[AbstractContextManager[None],
 
 
 def _run_many(app: Hydra, name: str, overrides: list[str]) -> int:
+    run = partial(run_job_of_many, visible_gpus=os.environ.get(gpu.VISIBLE_GPUS))
     overrides = [*with_first_task(app, overrides), "hydra.mode=MULTIRUN"]
     try:
-        batches = app.multirun(name, run_job_of_many, overrides)
+        batches = app.multirun(name, run, overrides)
     except ConfigCompositionException as error:
         if key := missing_key(error):
             raise InputError(f"Not every job has the setting {key}. Run them apart.") from error
