@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -31,3 +32,10 @@ def patients():
             "outcome": rng.integers(2, size=rows),
         }
     )
+
+
+@pytest.fixture(scope="module", params=["cpu", "gpu"])
+def layout(request):
+    """Runs a module's tests with each layout's programs, on whatever device there is."""
+    with mock.patch.dict(os.environ, HEARTJAX_LAYOUT=request.param):
+        yield request.param

@@ -1,9 +1,12 @@
 # The public names. This file is also read at run time, so each import must be relative.
 # Only a name written as `name as name` is exported to type checkers.
 
-from .data.preparation import Preparation as Preparation
+from .data.dataset import Dataset as Dataset
+from .data.loading import load as load
 from .engine.exhaustive import Optimum as Optimum
 from .engine.exhaustive import exhaustive as exhaustive
+from .engine.planner import Plan as Plan
+from .engine.planner import plan as plan
 from .engine.result import SearchResult as SearchResult
 from .engine.result import stability as stability
 from .engine.search import search as search
@@ -18,11 +21,11 @@ from .evaluation.nested import assess as assess
 from .evaluation.statistics import Comparison as Comparison
 from .evaluation.statistics import compare as compare
 from .fitness.holdout import Holdout as Holdout
+from .fitness.jax_fitness import JaxFitness as JaxFitness
 from .fitness.problem import Problem as Problem
 from .optimizers.base import Optimizer as Optimizer
 from .optimizers.registry import optimizer as optimizer
-from .reading.dataset import Dataset as Dataset
-from .reading.loading import load as load
+from .prepare.preparation import Preparation as Preparation
 from .report import plots as plots
 from .report.export import save_figure as save_figure
 from .report.export import save_table as save_table

@@ -1,74 +1,78 @@
-"""Compile programs, and spread their work over the local cores and devices."""
+"""Compile programs, and spread their work over the local devices."""
 
-import contextlib
 import functools
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
-import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from threadpoolctl import threadpool_limits
 
-from heartjax.errors import InputError
+from heartjax import threads
 
 T = TypeVar("T")
-R = TypeVar("R")
+Shared = TypeVar("Shared")
+Share = TypeVar("Share")
 
 _AXIS = "devices"
-_THREAD = threading.local()
-_HOST_WORKSPACE_BYTES = 256 * 2**20
+_MOST_GPU_PROGRAMS = 4  # each may fill a workspace, which is an eighth of the memory
 
 # XLA's own CPU threading splits each small operation, at half the speed of giving every core a
-# whole tile. These options apply to one program at a time, and other back ends ignore them.
-_COMPILER_OPTIONS = {
+# whole tile. Before JAX 0.11 it also drops every `optimization_barrier`, unless that pass is off.
+# These options apply to one program at a time.
+_CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
     """`jax.jit` for a function whose first argument is static."""
-    return jax.jit(function, static_argnums=0, compiler_options=_COMPILER_OPTIONS)
+
+    @functools.cache
+    def jitted() -> Callable[..., T]:  # made on first use, since asking starts the back end
+        options = _CPU_OPTIONS if on_cpu() else None
+        return jax.jit(function, static_argnums=0, compiler_options=options)
+
+    return lambda *arguments: jitted()(*arguments)
 
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def programs_at_once() -> int:
+    """How many searches may run side by side."""
+    return threads.cores() if on_cpu() else _MOST_GPU_PROGRAMS
+
+
 def device_name() -> str:
     """Name the hardware in use, such as `CPU, 2 cores` or `4 x NVIDIA H100`."""
-    devices = jax.local_devices()
-    name = f"CPU, {cores()} cores" if on_cpu() else devices[0].device_kind
+    devices, cores = jax.local_devices(), threads.cores()
+    name = f"CPU, {cores} core{'s' * (cores > 1)}" if on_cpu() else devices[0].device_kind
     return name if len(devices) == 1 else f"{len(devices)} x {name}"
 
 
-def tile_size(cpu: int, bytes_per_subset: float, accelerator: int = 2048) -> int:
-    """Return the preferred subsets per tile, halved until a tile fits in memory."""
-    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    workspace = limit // 8 if limit else _HOST_WORKSPACE_BYTES
-    size = cpu if on_cpu() else accelerator
-    while size > 1 and size * bytes_per_subset > workspace:
-        size //= 2
-    return size
-
-
-def stored(compute: Callable[[], T], index: jax.Array) -> T:
-    """Return `compute()`, written to memory before its users run. `index` is any traced count.
-
-    On a CPU, XLA fuses a computation into the reshape after it, and the division in the indices
-    then stops vectorization. It fuses nothing across a branch, and `optimization_barrier` is gone
-    by then.
-    """
-    if not on_cpu():
-        return compute()
-    shapes = jax.eval_shape(compute)
-    never = functools.partial(jax.tree.map, lambda each: jnp.zeros(each.shape, each.dtype), shapes)
-    return jax.lax.cond(index >= 0, compute, never)
+def idle_gpu_note() -> str | None:
+    """Say so if the machine has an NVIDIA GPU that JAX cannot use, unless the user hid it."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if not on_cpu() or hidden or os.environ.get("JAX_PLATFORMS") == "cpu":
+        return None
+    if not (program := shutil.which("nvidia-smi")):
+        return None
+    try:
+        listing = subprocess.run([program, "-L"], capture_output=True, text=True, timeout=5)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    if listing.returncode or not listing.stdout.strip():
+        return None
+    return (
+        "This machine has an NVIDIA GPU, but JAX sees only the CPU. To use the GPU, install "
+        "heartjax's cuda extra, or cuda12 for an older driver."
+    )
 
 
 def replicate(tree: T) -> T:
@@ -76,7 +80,7 @@ def replicate(tree: T) -> T:
     return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec()))
 
 
-def per_device(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+def per_device(function: Callable[[Shared, Share], T]) -> Callable[[Shared, Share], T]:
     """Run `function(shared, share)` on each device, for its share of a first axis."""
     split = PartitionSpec(_AXIS)
     return jax.shard_map(
@@ -84,54 +88,48 @@ def per_device(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
     )
 
 
-def run_tiles(
-    function: Callable[[Any, Any], jax.Array],
-    shared: Any,
-    tile_at: Callable[[int], Any],
+def run_rounds(
+    function: Callable[[Shared, Share], jax.Array],
+    shared: Shared,
+    tile_at: Callable[[int], Share],
     count: int,
-) -> Iterator[np.ndarray]:
-    """Yield `function(shared, tile_at(i))` for each `i` below `count`, in order.
+) -> Iterator[jax.Array]:
+    """Compute `function(shared, tile_at(i))` for each `i` below `count`, a tile per device.
 
-    All tiles have one shape and run through one program, so a tile's result depends neither on
-    its neighbours nor on the number of devices. `function` must be hashable.
+    Yields each round's results, stacked and still on the devices. The last tile is repeated to
+    fill the last round. All tiles have one shape and run through one program, so a tile's result
+    depends neither on its neighbours nor on the number of devices. `function` must be hashable.
     """
     devices = jax.local_device_count()
 
-    def run_round(start: int) -> np.ndarray:
+    def run_round(start: int) -> jax.Array:
         tiles = [tile_at(min(start + offset, count - 1)) for offset in range(devices)]
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *tiles)
-        return np.asarray(_one_tile_per_device(function, shared, stacked))[: count - start]
+        return _one_tile_per_device(function, shared, stacked).block_until_ready()
 
-    starts = range(0, count, devices)
-    for results in (_tile_pool().map if len(starts) > 1 else map)(run_round, starts):
-        stop_if_abandoned()
-        yield from results
-
-
-def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """Map in order, a thread per core. JAX releases the GIL to compile and to run."""
-    if len(items) < 2:
-        yield from map(function, items)
-        return
-    abandoned = threading.Event()
-    flags = (*getattr(_THREAD, "flags", ()), abandoned)
-    pool = ThreadPoolExecutor(cores(), initializer=setattr, initargs=(_THREAD, "flags", flags))
-    try:
-        yield from pool.map(function, items)
-    finally:
-        abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+    # A GPU runs one tile at a time, and each one that waits for it holds a workspace.
+    each = threads.in_lasting_threads if on_cpu() else map
+    for results in each(run_round, range(0, count, devices)):
+        threads.stop_if_abandoned()
+        yield results
 
 
-def stop_if_abandoned() -> None:
-    """End a thread of `in_threads` once nobody waits for it, so that Ctrl-C is prompt."""
-    if any(flag.is_set() for flag in getattr(_THREAD, "flags", ())):
-        raise CancelledError
+def run_tiles(
+    function: Callable[[Shared, Share], jax.Array],
+    shared: Shared,
+    tile_at: Callable[[int], Share],
+    count: int,
+) -> Iterator[np.ndarray]:
+    """`run_rounds`, with each tile's result brought to the host."""
+    for number, results in enumerate(run_rounds(function, shared, tile_at, count)):
+        yield from np.asarray(results)[: count - number * len(results)]
 
 
 @compiled
-def _one_tile_per_device(function: Callable[[Any, Any], jax.Array], shared: Any, tiles: Any) -> Any:
-    def run(shared: Any, share: Any) -> jax.Array:
+def _one_tile_per_device(
+    function: Callable[[Any, Any], jax.Array], shared: object, tiles: object
+) -> jax.Array:
+    def run(shared: object, share: object) -> jax.Array:
         return function(shared, jax.tree.map(lambda leaf: leaf[0], share))[None]
 
     return per_device(run)(shared, tiles)
@@ -140,30 +138,3 @@ def _one_tile_per_device(function: Callable[[Any, Any], jax.Array], shared: Any,
 @functools.cache
 def _mesh() -> Mesh:
     return Mesh(np.array(jax.local_devices()), (_AXIS,))
-
-
-def cores() -> int:
-    return getattr(_THREAD, "limit", None) or joblib.cpu_count()
-
-
-@contextlib.contextmanager
-def limited_cores(n_jobs: int | None) -> Iterator[None]:
-    """Use at most `n_jobs` cores inside the block. None keeps the limit; -1 means all."""
-    if n_jobs is None:
-        yield
-        return
-    if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or n_jobs == 0:
-        raise InputError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
-    before = getattr(_THREAD, "limit", None)
-    _THREAD.limit = min(joblib.effective_n_jobs(n_jobs), cores())
-    try:
-        with threadpool_limits(_THREAD.limit):
-            yield
-    finally:
-        _THREAD.limit = before
-
-
-@functools.cache
-def _tile_pool() -> ThreadPoolExecutor:
-    # An accelerator needs two threads: one fills the next tile while the other waits.
-    return ThreadPoolExecutor(cores() if on_cpu() else 2, thread_name_prefix="heartjax")

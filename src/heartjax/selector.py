@@ -5,24 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from heartjax.engine.plan import Plan
+from heartjax import settings, threads
 from heartjax.engine.search import search_many
+from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.problem import Problem
-from heartjax.hints import Progress
-
-_PROBLEM_SETTINGS = (
-    *("model", "metric", "cv", "size_penalty", "scale", "max_rows"),
-    *("max_features", "always", "never", "costs"),
-)
-_PLAN_SETTINGS = (
-    *("optimizer", "population", "iterations", "repeats", "transfer"),
-    *("evaluations", "patience", "time_limit"),
-)
+from heartjax.hints import Costs, CrossValidation, Estimator, Features, Progress, Scorer, TableLike
+from heartjax.settings import ProblemSettings, SearchSettings
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -45,26 +39,27 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: Any = "knn",
-        optimizer: Any = "auto",
+        model: str | Estimator = settings.MODEL,
+        optimizer: OptimizerLike = settings.OPTIMIZER,
         *,
-        metric: Any = "auto",
-        cv: Any = 5,
-        size_penalty: float = 0.01,
-        max_features: int | None = None,
-        always: Any = None,
-        never: Any = None,
-        costs: Any = None,
-        population: int = 30,
-        iterations: int | None = None,
-        repeats: int = 8,
-        transfer: str = "threshold",
-        evaluations: int | None = None,
-        patience: int | None = None,
-        time_limit: float | None = None,
-        scale: str | None = "minmax",
-        max_rows: int | None = 3000,
-        random_state: Any = 0,
+        metric: str | Scorer = ProblemSettings.metric,
+        cv: CrossValidation = ProblemSettings.cv,
+        size_penalty: float = ProblemSettings.size_penalty,
+        max_features: int | None = ProblemSettings.max_features,
+        always: Features | None = ProblemSettings.always,
+        never: Features | None = ProblemSettings.never,
+        costs: Costs | None = ProblemSettings.costs,
+        population: int = SearchSettings.population,
+        iterations: int | None = SearchSettings.iterations,
+        repeats: int = settings.SELECTOR_REPEATS,
+        transfer: str = SearchSettings.transfer,
+        evaluations: int | None = SearchSettings.evaluations,
+        patience: int | None = SearchSettings.patience,
+        time_limit: float | None = SearchSettings.time_limit,
+        scale: str | None = ProblemSettings.scale,
+        max_rows: int | None = settings.SAMPLED_ROWS,
+        random_state: int | np.random.RandomState | None = settings.SEED,
+        n_jobs: int | None = None,
     ):
         self.model = model
         self.optimizer = optimizer
@@ -85,23 +80,29 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.scale = scale
         self.max_rows = max_rows
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search for the best columns of `X`. Rows of one group stay on one side of each fold."""
         self.fit_problem(X, y, groups)
         return self
 
     def fit_problem(
-        self, X: Any, y: Any, groups: Any = None, progress: Progress | None = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        progress: Progress | None = None,
     ) -> Problem:
         """Fit, and return the `Problem` that was searched, for `cross_check`."""
-        options, plan = self.search_setup()
+        options, spec = self.search_setup()
         as_it_is = hasattr(X, "columns") or isinstance(X, list)
         X = validate_data(self, X, dtype=None, ensure_all_finite=False, skip_check_array=as_it_is)
         if hasattr(X, "to_pandas"):  # scikit-learn 1.6 cannot read the names in a recent Polars
-            self.feature_names_in_ = np.array(X.columns, dtype=object)
-        problem = Problem(X, y, groups=groups, **options)
-        [self.result_] = search_many([problem], plan, progress=progress)
+            self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
+        with threads.limited_cores(self.n_jobs):
+            problem = Problem(X, y, groups=groups, **options)
+            [self.result_] = search_many([problem], spec, progress=progress)
         self.n_features_in_ = problem.n_features
         self.support_ = self.result_.best_mask
         self.selected_ = problem.names(self.support_)
@@ -112,14 +113,14 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.notes_ = problem.notes
         return problem
 
-    def search_setup(self) -> tuple[dict[str, Any], Plan]:
-        """Return the arguments of the `Problem`, and the plan of its search."""
+    def search_setup(self) -> tuple[dict[str, Any], SearchSpec]:
+        """Return the arguments of the `Problem`, and its search."""
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        options = {name: getattr(self, name) for name in _PROBLEM_SETTINGS}
-        plan = Plan.of(seed=seed, **{name: getattr(self, name) for name in _PLAN_SETTINGS})
-        return {**options, "seed": plan.seed}, plan
+        spec = SearchSpec.of(self.optimizer, SearchSettings.among({**vars(self), "seed": seed}))
+        options = vars(ProblemSettings.among(vars(self)))
+        return {"model": self.model, "seed": spec.seed, **options}, spec
 
     def transform(self, X: Any) -> Any:
         """Return the chosen columns of `X`."""
@@ -133,7 +134,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.support_
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]

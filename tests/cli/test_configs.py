@@ -3,6 +3,7 @@ import importlib.metadata
 import subprocess
 import sys
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -10,9 +11,9 @@ from cli.command import heartjax
 from hydra.core.config_store import ConfigStore
 
 from heartjax.cli.tasks import TASKS
-from heartjax.fitness.models import default_settings
+from heartjax.data.datasets import DATASETS
+from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
-from heartjax.reading.datasets import DATASETS
 from heartjax.settings import (
     SAMPLED_ROWS,
     SELECTOR_REPEATS,
@@ -45,14 +46,14 @@ def test_every_optimizer_can_be_chosen_with_its_defaults():
     assert chosen == {name: kind().settings() for name, kind in OPTIMIZERS.items()}
 
 
-@pytest.mark.parametrize("name", default_settings())
+@pytest.mark.parametrize("name", MODELS)
 def test_every_model_can_be_chosen_with_its_defaults(name):
-    assert composed(f"model={name}")["model"] == {"name": name, **default_settings()[name]}
+    assert composed(f"model={name}")["model"] == {"name": name, **MODELS[name].settings}
 
 
 def test_a_new_model_needs_no_config_file(monkeypatch):
     monkeypatch.setattr(ConfigStore.instance(), "repo", copy.deepcopy(ConfigStore.instance().repo))
-    monkeypatch.setattr("heartjax.cli.groups.default_settings", lambda: {"tree": {"depth": 2}})
+    monkeypatch.setitem(MODELS, "tree", SimpleNamespace(settings={"depth": 2}))
     assert composed("model=tree", "model.depth=3")["model"] == {"name": "tree", "depth": 3}
 
 

@@ -11,6 +11,7 @@ import pytest
 from cli.command import SEARCH
 
 from heartjax.cli import gpu
+from heartjax.workers import take_gpu_memory_as_needed
 
 PREALLOCATE, VISIBLE = "XLA_PYTHON_CLIENT_PREALLOCATE", "CUDA_VISIBLE_DEVICES"
 FRACTIONS = ("XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION")
@@ -67,7 +68,7 @@ def test_a_local_submitit_job_sees_the_users_gpus_and_its_parent_starts_no_backe
 def test_the_users_choice_about_memory_stands(name, value):
     os.environ[name] = value
     before = dict(os.environ)
-    gpu.take_memory_as_needed()
+    take_gpu_memory_as_needed()
     assert os.environ == before
 
 

@@ -6,7 +6,7 @@ import jax
 import pytest
 from cli.command import PROBLEM, SEARCH, SELECT, SMALL, heartjax, patients
 
-from heartjax import devices, sweep
+from heartjax import sweep, threads
 
 OPTIMIZERS = ["cs", "fpa", "woa", "hho", "mfo"]
 RESULT_KEYS = {
@@ -139,7 +139,7 @@ def test_n_jobs_limits_the_cores_and_is_no_part_of_the_result(data, tmp_path, mo
     seen = []
 
     def counting(*arguments, **options):
-        seen.append(devices.cores())
+        seen.append(threads.cores())
         return sweep(*arguments, **options)
 
     monkeypatch.setattr("heartjax.cli.search_tasks.sweep", counting)

@@ -3,7 +3,7 @@ from engine.samples import small_problem
 
 
 @pytest.fixture(scope="module")
-def problem():
+def problem(layout):
     return small_problem()
 
 

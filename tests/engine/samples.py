@@ -1,9 +1,14 @@
 """Small problems of one shape, so that the tests share compiled programs."""
 
+from dataclasses import dataclass
+
+import jax
 import numpy as np
 import pandas as pd
 
 import heartjax as hj
+from heartjax.engine import batch
+from heartjax.engine.objectives import KernelObjective
 
 WIDTH = 8
 SMALL = {"population": 6, "iterations": 12, "repeats": 5}
@@ -26,16 +31,30 @@ def small_search(problem, optimizer="hho", **options):
     return hj.search(problem, optimizer, **SMALL | options)
 
 
-def watched(problem):
-    """Return a list that gains each batch which a direct search submits to `problem`."""
-    batches, score = [], problem.remembered_fitness
+SUBMITTED = []
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _WatchedObjective(KernelObjective):
+    def __call__(self, memory, choices, owners, running):
+        masks = self.masks_of(choices, owners)
+        jax.debug.callback(lambda each: SUBMITTED.append(np.concatenate(np.array(each))), masks)
+        return super().__call__(memory, choices, owners, running)
+
+
+def watched(problem, monkeypatch):
+    """Return a list that gains each batch which a direct search submits, on the host or not."""
+    SUBMITTED.clear()
+    score = problem.evaluator.remembered
 
     def note(masks):
-        batches.append(masks.copy())
+        SUBMITTED.append(masks.copy())
         return score(masks)
 
-    problem.remembered_fitness = note
-    return batches
+    monkeypatch.setattr(problem.evaluator, "remembered", note)
+    monkeypatch.setattr(batch, "KernelObjective", _WatchedObjective)
+    return SUBMITTED
 
 
 def assert_same_search(first, second):

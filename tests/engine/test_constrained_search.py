@@ -5,14 +5,16 @@ from engine.samples import assert_same_search, small_problem, small_search, watc
 import heartjax as hj
 from heartjax.optimizers.registry import OPTIMIZERS
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 RULES = {"max_features": 4, "always": ["f5"], "never": ["f0"]}
 CASES = [*((name, "threshold") for name in OPTIMIZERS), ("pso", "s2"), ("hho", "v2")]
 
 
 @pytest.mark.parametrize(("name", "transfer"), CASES)
-def test_no_submitted_or_returned_subset_breaks_a_constraint(name, transfer):
+def test_no_submitted_or_returned_subset_breaks_a_constraint(name, transfer, monkeypatch):
     problem = small_problem(**RULES)
-    batches = watched(problem)
+    batches = watched(problem, monkeypatch)
     # A budget below the 42 allowed subsets keeps `auto` from enumerating them.
     result = small_search(problem, name, transfer=transfer, evaluations=36, table=False)
     assert len(batches) > 1

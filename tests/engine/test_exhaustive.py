@@ -10,6 +10,8 @@ from sklearn.preprocessing import minmax_scale
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 
 def subsets(width, most):
     sizes = range(1, most + 1)

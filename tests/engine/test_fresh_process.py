@@ -11,9 +11,11 @@ from engine.samples import assert_same_search
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 
 @pytest.fixture(scope="module")
-def elsewhere(tmp_path_factory):
+def elsewhere(tmp_path_factory, layout):
     """The folder and the report of sweeps that a new process ran on four CPU devices."""
     folder = tmp_path_factory.mktemp("four_devices")
     process = subprocess.run(

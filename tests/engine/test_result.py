@@ -79,7 +79,7 @@ def test_a_front_ignores_infinity_and_breaks_ties_whatever_the_order(order):
     fitness = np.float32([0.25, 0.25, 0.5, np.inf, 0.75])
     builder = FrontBuilder(3)
     for at in order:
-        builder.add(masks[[at]], fitness[[at]])
+        builder.add_masks(masks[[at]], fitness[[at]])
     best, values = builder.entries()
     np.testing.assert_array_equal(best, masks[[1, 4]])
     assert values.tolist() == [0.25, 0.75]

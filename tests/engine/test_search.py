@@ -4,8 +4,12 @@ import pytest
 from engine.samples import SMALL, WIDTH, assert_same_search, small_problem, small_search, watched
 
 import heartjax as hj
-from heartjax.engine import search as search_module
-from heartjax.engine.plan import Plan
+from heartjax.engine import batch
+from heartjax.engine.search import search_many
+from heartjax.engine.spec import SearchSpec
+from heartjax.settings import SearchSettings
+
+pytestmark = pytest.mark.usefixtures("layout")
 
 
 @pytest.fixture
@@ -56,28 +60,33 @@ def test_the_table_and_direct_scoring_give_equal_results(options):
 
 def test_problems_searched_together_get_the_results_they_get_alone():
     problems = [small_problem(0), small_problem(1), small_problem(2), small_problem(3)]
-    together = search_module.search_many(problems, Plan.of("hho", patience=3, **SMALL), False)
+    together = search_many(
+        problems, SearchSpec.of("hho", SearchSettings(patience=3, **SMALL)), False
+    )
     for problem, result in zip(problems, together, strict=True):
         assert_same_search(result, small_search(problem, patience=3, table=False))
 
 
 def test_cutting_repeats_into_blocks_changes_nothing(problem, monkeypatch):
     whole = small_search(problem, repeats=20, patience=3, table=False)
-    for limit in ("_CPU_BLOCK_CELLS", "_ACCELERATOR_BLOCK_CELLS"):
-        monkeypatch.setattr(search_module, limit, 5 * 12 * WIDTH)
+    monkeypatch.setattr(
+        batch, "_BYTES_PER_CELL", problem.evaluator.layout.workspace // (5 * 12 * WIDTH)
+    )
     assert_same_search(whole, small_search(problem, repeats=20, patience=3, table=False))
     assert small_search(problem, repeats=19, table=False).masks.shape == (19, WIDTH)
 
 
 @pytest.mark.parametrize(("name", "per_generation"), [("cs", 12), ("hho", 12), ("random", 6)])
-def test_evaluations_count_every_submitted_subset(name, per_generation):
+def test_evaluations_count_every_submitted_subset(name, per_generation, monkeypatch, layout):
     problem = small_problem()
-    batches = watched(problem)
+    batches = watched(problem, monkeypatch)
     result = small_search(problem, name, table=False)
     assert result.evaluations.tolist() == [6 + 12 * per_generation] * 5
     assert result.spent.tolist() == [6 + step * per_generation for step in range(1, 13)]
     assert sum(map(len, batches)) == result.evaluations.sum()
-    assert problem.fits == len(np.unique(np.concatenate(batches), axis=0))
+    # A batch this small fills one GPU tile, where skipping would save nothing.
+    scored = np.concatenate(batches)
+    assert problem.fits == len(scored if layout == "gpu" else np.unique(scored, axis=0))
 
 
 @pytest.mark.parametrize(
@@ -145,9 +154,9 @@ def test_progress_ends_at_one_even_after_an_early_stop(problem, on_table):
     assert 0 < min(shares) < max(shares) == pytest.approx(1)
 
 
-def test_the_front_holds_the_best_submitted_subset_of_each_size():
+def test_the_front_holds_the_best_submitted_subset_of_each_size(monkeypatch):
     problem = small_problem()
-    batches = watched(problem)
+    batches = watched(problem, monkeypatch)
     front = small_search(problem, "cs", table=False).front
     seen = np.concatenate(batches)
     sizes, fitness = seen.sum(axis=1), problem.fitness(seen)

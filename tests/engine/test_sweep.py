@@ -10,6 +10,8 @@ from sklearn.naive_bayes import GaussianNB
 import heartjax as hj
 from heartjax.engine import sweep as sweep_module
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 
 def small_sweep(problems, optimizers=("cs", "hho"), **options):
     defaults = {"populations": 6, "iterations": 12, "repeats": 5, "table": True}

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,22 +8,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import heartjax as hj
+from heartjax.engine.tables import subset_table
 from heartjax.evaluation.cross_check import CrossCheckError
-from heartjax.fitness import models
-from heartjax.fitness.table import subset_table
+from heartjax.fitness.models.registry import MODELS
 
 MASKS = random_masks(4, 12, 0.3)
-
-
-@dataclass(frozen=True)
-class Overconfident:
-    """Predicts the right classes with the wrong probabilities."""
-
-    model: object
-    votes = 0
-
-    def predict(self, data, subsets):
-        return 3 * self.model.predict(data, subsets)
 
 
 @pytest.mark.parametrize(
@@ -73,13 +62,12 @@ def test_only_ties_that_could_change_the_vote_are_counted():
 )
 def test_a_wrong_kernel_fails(monkeypatch, model, kind, wrong_settings):
     X, y = table(kind)
-    estimator_class = type(hj.Problem(X, y, model, cv=3).estimator)
-    build = models.KERNELS[estimator_class]
+    build = MODELS[model].kernel
 
-    def build_wrongly(estimator, sample):
-        return build(clone(estimator).set_params(**wrong_settings), sample)
+    def build_wrongly(estimator, *rest):
+        return build(clone(estimator).set_params(**wrong_settings), *rest)
 
-    monkeypatch.setitem(models.KERNELS, estimator_class, build_wrongly)
+    monkeypatch.setattr(MODELS[model], "kernel", build_wrongly)
     check = hj.cross_check(hj.Problem(X, y, model, cv=3), MASKS)
     assert check.mismatches > 0
     assert check.to_dict()["ok"] is False
@@ -89,13 +77,13 @@ def test_a_wrong_kernel_fails(monkeypatch, model, kind, wrong_settings):
 
 def test_wrong_probabilities_fail_where_the_metric_uses_them(monkeypatch):
     problem = hj.Problem(*table("binary"), "logistic", "neg_log_loss", cv=3)
-    build = models.KERNELS[type(problem.estimator)]
+    build = MODELS["logistic"].kernel
 
-    def build_overconfident(estimator, sample):
-        kernel = build(estimator, sample)
-        return replace(kernel, model=Overconfident(kernel.model))
+    def build_overconfident(*arguments):
+        kernel = build(*arguments)
+        return replace(kernel, predict=lambda data, subsets: 3 * kernel.predict(data, subsets))
 
-    monkeypatch.setitem(models.KERNELS, type(problem.estimator), build_overconfident)
+    monkeypatch.setattr(MODELS["logistic"], "kernel", build_overconfident)
     wrong = hj.Problem(*table("binary"), "logistic", "neg_log_loss", cv=3)
     assert np.abs(wrong.score(MASKS) - problem.score(MASKS)).max() > 0.05
     assert not hj.cross_check(wrong, MASKS).ok
@@ -103,18 +91,20 @@ def test_wrong_probabilities_fail_where_the_metric_uses_them(monkeypatch):
 
 def test_a_wrong_metric_fails(monkeypatch):
     problem = hj.Problem(*table("binary"), cv=3)
-    scores = problem.scorer.scores
-    monkeypatch.setattr(problem.scorer, "scores", lambda columns: scores(columns) + 1 / 90)
+    scores = problem.evaluator.scorer.scores
+    monkeypatch.setattr(
+        problem.evaluator.scorer, "scores", lambda columns: scores(columns) + 1 / 90
+    )
     check = hj.cross_check(problem, MASKS)
     assert (check.ok, check.mismatches, check.wrong_fitness) == (False, 0, 4)
 
 
 def test_a_wrong_table_entry_fails():
     problem = hj.Problem(*table("binary"), cv=3)
-    listed = subset_table(problem).copy()
+    listed = np.array(subset_table(problem))
     assert hj.cross_check(problem, MASKS).ok
     listed[MASKS[0] @ 2 ** np.arange(12)] -= 0.01
-    problem.table = listed
+    problem.evaluator.table = listed
     assert hj.cross_check(problem, MASKS).wrong_fitness == 1
 
 

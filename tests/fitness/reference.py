@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from heartjax.fitness.linear.logistic import Logistic
+from heartjax.fitness.models.linear.logistic import Logistic
 
 BATCH_SIZES = (1, 16, 64, 100, 2000)
 
@@ -33,7 +33,7 @@ def random_masks(count, features, share=None, seed=0):
 def outputs(problem, masks):
     """Return the kernel's scores as (subsets, test rows, classes or 1)."""
     assert problem.on_kernel
-    found = dict(problem.scorer.outputs(problem.columns(masks)))
+    found = dict(problem.evaluator.scorer.outputs(problem.columns(masks)))
     return np.stack([found[place].T for place in range(len(masks))]).astype(np.float64)
 
 

@@ -11,6 +11,8 @@ from sklearn.model_selection import (
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 ROWS = 48
 GROUPS = np.arange(ROWS) // 5
 SPLITS = {

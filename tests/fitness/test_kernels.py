@@ -7,6 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 CLASSIFIERS = ["knn", "logistic", "naive_bayes"]
 REGRESSORS = ["knn_regressor", "ridge"]
 

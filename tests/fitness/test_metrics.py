@@ -6,6 +6,8 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_sc
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
 
 SHARED = ["accuracy", "balanced_accuracy", "matthews_corrcoef", "neg_log_loss"]

@@ -7,12 +7,14 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("layout")
+
 X, Y = table("binary")
 MASKS = random_masks(24, 12)
 
 
 @pytest.fixture(scope="module")
-def problem():
+def problem(layout):
     return hj.Problem(X, Y, cv=3, size_penalty=0.2)
 
 

@@ -6,8 +6,11 @@ from fitness.reference import BATCH_SIZES, random_masks, table
 from sklearn.model_selection import cross_val_score
 
 import heartjax as hj
-from heartjax.fitness.table import subset_table
-from heartjax.reading.datasets import paper_features
+from heartjax import devices
+from heartjax.data.datasets import paper_features
+from heartjax.engine.tables import subset_table
+
+pytestmark = pytest.mark.usefixtures("layout")
 
 
 def assert_one_score_in_any_batch(problem):
@@ -39,7 +42,7 @@ def numbers(masks):
 def test_a_subset_has_one_score_in_any_batch_and_in_the_table(model, kind, metric):
     problem = hj.Problem(*table(kind), model, metric, cv=3)
     masks, fitness = assert_one_score_in_any_batch(problem)
-    np.testing.assert_array_equal(subset_table(problem)[numbers(masks)], fitness)
+    np.testing.assert_array_equal(np.asarray(subset_table(problem))[numbers(masks)], fitness)
 
 
 def test_a_sparse_subset_has_one_score_among_sparse_or_dense_ones():
@@ -55,11 +58,17 @@ def paper_cleveland(**options):
     return hj.Problem(data.X, data.y, cv=0.2, one_hot=["cp", "slope", "thal"], **options)
 
 
-def test_the_table_of_twenty_cleveland_features_equals_direct_scoring():
+def skip_where_slow(layout):
+    if layout == "gpu" and devices.on_cpu():
+        pytest.skip("a CPU takes minutes over so many subsets in the GPU's shapes")
+
+
+def test_the_table_of_twenty_cleveland_features_equals_direct_scoring(layout):
+    skip_where_slow(layout)
     problem = paper_cleveland()
     assert problem.matrix.shape == (297, 20)
     masks, fitness = assert_one_score_in_any_batch(problem)
-    listed = subset_table(problem)
+    listed = np.asarray(subset_table(problem))
     assert listed.shape == (2**20,)
     assert listed[0] == np.inf
     np.testing.assert_array_equal(listed[numbers(masks)], fitness)
@@ -68,11 +77,22 @@ def test_the_table_of_twenty_cleveland_features_equals_direct_scoring():
     assert hj.cross_check(problem, best.front.masks[:5]).ok
 
 
-def test_a_large_table_honours_constraints_and_costs():
+def test_a_table_of_many_pieces_equals_direct_scoring():
+    X, y = table("tied", 60, 17)
+    problem = hj.Problem(X, y, cv=0.2, max_features=12, always="x16", costs={"x2": 9})
+    choices = random_masks(2000, 16)
+    masks = np.column_stack([choices, np.ones(2000, bool)])
+    listed = np.asarray(subset_table(problem))[numbers(choices)]
+    np.testing.assert_array_equal(listed, problem.fitness(masks))
+    np.testing.assert_array_equal(np.isinf(listed), masks.sum(axis=1) > 12)
+
+
+def test_a_large_table_honours_constraints_and_costs(layout):
+    skip_where_slow(layout)
     problem = paper_cleveland(always="age", never="sex", max_features=12, costs={"ca": 9})
     choices = random_masks(2000, 18)
     masks = np.column_stack([np.ones(2000, bool), np.zeros(2000, bool), choices])
-    listed = subset_table(problem)[numbers(choices)]
+    listed = np.asarray(subset_table(problem))[numbers(choices)]
     np.testing.assert_array_equal(listed, problem.fitness(masks))
     np.testing.assert_array_equal(np.isinf(listed), masks.sum(axis=1) > 12)
 

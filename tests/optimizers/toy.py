@@ -12,6 +12,7 @@ from optimizers.scripted import quickly_compiled
 
 import heartjax as hj
 from heartjax.engine.generation import Settings, Shape, advance, begin, over_repeats
+from heartjax.layout import current_layout
 from heartjax.optimizers.draws import repeat_keys
 from heartjax.optimizers.transfer import TRANSFERS
 
@@ -45,7 +46,7 @@ def _program(name, family, population, steps):
         if len(family) > 1:
             curves = [TRANSFERS[each].curve for each in family]
             transfer = dataclasses.replace(transfer, curve=lambda z: lax.switch(member, curves, z))
-        shape = Shape(transfer, population, len(planted), limited=False)
+        shape = Shape(transfer, population, len(planted), False, current_layout())
         settings = Settings(hj.optimizer(name), *np.int32([steps, steps + 1, len(planted)]))
 
         def score(masks, _):

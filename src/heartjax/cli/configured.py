@@ -17,14 +17,14 @@ from heartjax.cli.schemas import (
     HoldoutTaskSettings,
     RoleSettings,
 )
+from heartjax.data.dataset import Dataset
+from heartjax.data.loading import load
 from heartjax.errors import InputError
 from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.models import named_model
+from heartjax.fitness.models.registry import named_model
 from heartjax.hints import Estimator, Scorer
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.registry import optimizer
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.loading import load
 from heartjax.settings import ProblemSettings
 
 T = TypeVar("T")

@@ -1,18 +1,10 @@
-"""The environment that a job needs on a GPU. JAX reads it when it starts its backend."""
+"""Show a launched job its GPUs. JAX looks for them when it starts its backend."""
 
 import os
 
 from hydra.conf import HydraConf
 
 VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
-_PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
-_MEMORY_CHOICES = (_PREALLOCATE, "XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION")
-
-
-def take_memory_as_needed() -> None:
-    """JAX would take 75% of a GPU's memory at once, and leave none for a second process."""
-    if not any(name in os.environ for name in _MEMORY_CHOICES):
-        os.environ[_PREALLOCATE] = "false"
 
 
 def reveal_gpus(hydra: HydraConf, of_the_command: str | None) -> None:

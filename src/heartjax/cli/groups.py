@@ -6,10 +6,10 @@ from hydra.core.config_store import ConfigStore
 
 from heartjax.cli.schemas import TaskSettings
 from heartjax.cli.tasks import TASKS
+from heartjax.data.datasets import DATASETS
 from heartjax.files import plain
-from heartjax.fitness.models import default_settings
+from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
-from heartjax.reading.datasets import DATASETS
 
 GROUPS = ("data", "model", "optimizer")
 
@@ -18,8 +18,8 @@ def register_groups() -> None:
     store = ConfigStore.instance().store
     for name in DATASETS:
         store(name, {"name": name}, "data")
-    for name, settings in default_settings().items():
-        store(name, {"name": name, **settings}, "model")
+    for name, model in MODELS.items():
+        store(name, {"name": name, **model.settings}, "model")
     for name, kind in OPTIMIZERS.items():
         store(name, {name: kind().settings()}, "optimizer")
     for name, task in TASKS.items():

@@ -12,7 +12,7 @@ import platformdirs
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from heartjax import devices
+from heartjax import devices, threads
 from heartjax.cli import gpu
 from heartjax.cli.failures import explain
 from heartjax.cli.schemas import TaskSettings
@@ -22,8 +22,10 @@ from heartjax.cli.tasks import TASKS
 from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import CrossCheck
 from heartjax.files import read_json, write_json
+from heartjax.layout import current_layout
 from heartjax.report import terminal
 from heartjax.report.export import save_table
+from heartjax.workers import take_gpu_memory_as_needed
 
 RESULT = "result.json"
 _LIBRARIES = ("heartjax", "jax", "jaxlib", "numpy", "pandas", "scikit-learn", "optax")
@@ -32,7 +34,7 @@ _LIBRARIES = ("heartjax", "jax", "jaxlib", "numpy", "pandas", "scikit-learn", "o
 def run_job(config: DictConfig, alone: bool = True) -> None:
     """Run a job in Hydra's output folder. `result.json` is written last, and marks it finished."""
     settings = task_settings(config)
-    with devices.limited_cores(settings.n_jobs):
+    with threads.limited_cores(settings.n_jobs):
         _run(settings, Path(HydraConfig.get().runtime.output_dir), alone)
 
 
@@ -40,7 +42,7 @@ def run_job_of_many(config: DictConfig, visible_gpus: str | None) -> str | None:
     """Run a job of a multirun, and return its error, so that the other jobs go on."""
     hydra = HydraConfig.get()
     # A launcher may have started this process, with an environment of its own.
-    gpu.take_memory_as_needed()
+    take_gpu_memory_as_needed()
     gpu.reveal_gpus(hydra, visible_gpus)
     label = f"Job {hydra.job.num} ({hydra.job.override_dirname})"
     terminal.say(label)
@@ -63,13 +65,16 @@ def _run(settings: TaskSettings, folder: Path, alone: bool) -> None:
         return
 
     _cache_compiled_programs()
+    if note := devices.idle_gpu_note():
+        terminal.say(note)
     if alone:
         terminal.say(*task.introduction())
     with terminal.progress_bar(settings.task) as progress:
         outcome = task.run(progress)
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
     seconds, device = time.monotonic() - started, devices.device_name()
-    footer = [str(outcome.check), f"Ran on {device}, in {seconds:.1f} s."]
+    layout = ", in the GPU's layout" * (current_layout().gpu and devices.on_cpu())
+    footer = [str(outcome.check), f"Ran on {device}{layout}, in {seconds:.1f} s."]
     page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
 
     for name, table in outcome.tables.items():

@@ -24,6 +24,7 @@ from heartjax.cli.multirun import summarise
 from heartjax.cli.overrides import protect
 from heartjax.cli.preflight import check_settings, missing_key, with_first_task
 from heartjax.errors import InputError
+from heartjax.workers import take_gpu_memory_as_needed
 
 _PACKAGE = "heartjax.conf"
 _HYDRA = {"job_name": "heartjax", "version_base": "1.3"}
@@ -31,7 +32,7 @@ _HYDRA = {"job_name": "heartjax", "version_base": "1.3"}
 
 def launch(options: argparse.Namespace) -> int:
     """Run one job or a multirun, and return the exit status."""
-    gpu.take_memory_as_needed()
+    take_gpu_memory_as_needed()
     register_groups()
     forget_data()
     multirun = options.multirun or "hydra.mode=MULTIRUN" in options.overrides

@@ -1,6 +1,6 @@
 """`task=search` and `task=exhaustive`: search most rows, and score on the rest."""
 
-import itertools
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,9 +10,8 @@ from heartjax.cli.configured import arguments, listed
 from heartjax.cli.schemas import ExhaustiveTaskSettings, HoldoutTaskSettings, SearchTaskSettings
 from heartjax.cli.task import Outcome, Record, TableTask
 from heartjax.engine.exhaustive import exhaustive
-from heartjax.engine.plan import Plan
-from heartjax.engine.search import table_pays
-from heartjax.engine.sweep import sweep
+from heartjax.engine.planner import Planner
+from heartjax.engine.sweep import sweep, sweep_specs
 from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.nested import untouched_predictions
@@ -68,18 +67,15 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
         optimizers = configured.optimizers(settings.optimizer)
         budget = arguments(settings, SearchSettings)
         populations, transfers = listed(budget.pop("population")), listed(budget.pop("transfer"))
-        table = settings.table
-        if table is None and optimizers:
-            # Decided from this job alone, so that a resumed multirun decides the same.
-            grid = itertools.product(optimizers.values(), populations, transfers)
-            plans = [Plan.of(kind, size, transfer=name, **budget) for kind, size, name in grid]
-            table = table_pays(holdout.problem, plans)
+        specs = sweep_specs(optimizers, populations, transfers, SearchSettings(**budget))
+        # Decided from this job alone, so that a resumed multirun decides the same.
+        plans = Planner(holdout.problem).plans(list(specs.values()), settings.table, afresh=True)
         results = sweep(
             holdout,
             optimizers,
             populations,
             transfers=transfers,
-            table=table,
+            table=any(plan.method == "table" for plan in plans),
             folder=self.folder,
             progress=progress,
             **budget,
@@ -94,6 +90,7 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
         record |= {"optimum": best.optimum, "summary": results.summary().to_dict("records")}
         check = cross_check(holdout.problem, np.concatenate([r.masks for r in results.results]))
         page = sections.search_page(results, answer, data, untouched)
+        page = replace(page, footer=[*page.footer, *dict.fromkeys(map(str, plans))])
         return Outcome(page, record, {"runs.csv": results.to_frame()}, check)
 
 

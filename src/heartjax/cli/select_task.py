@@ -10,13 +10,13 @@ from heartjax.cli import configured
 from heartjax.cli.configured import arguments, listed
 from heartjax.cli.schemas import FormatSettings, SelectTaskSettings
 from heartjax.cli.task import Outcome, TableTask
+from heartjax.data.dataset import Dataset
+from heartjax.data.loading import load_like
 from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.external import predict_table
 from heartjax.evaluation.nested import assess
 from heartjax.hints import Progress
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.loading import load_like
 from heartjax.report import sections
 from heartjax.selector import FeatureSelector
 from heartjax.settings import ProblemSettings, SearchSettings

@@ -1,1 +1,1 @@
-"""From a table to what the engine needs: a numeric matrix, and splits of its rows."""
+"""From files to a `Dataset`: formats, cells, and the role of each column."""

@@ -2,26 +2,22 @@
 
 import html
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from heartjax.engine.front import Front, FrontBuilder, selected_names
+from heartjax import threads
+from heartjax.engine.front import Front, FrontBuilder, Seen, selected_names
+from heartjax.engine.planner import Planner
+from heartjax.engine.tables import subset_table
 from heartjax.errors import InputError
-from heartjax.fitness.problem import Problem, as_problem
-from heartjax.fitness.table import (
-    MOST_TABLE_BITS,
-    Progress,
-    bits_of,
-    subset_table,
-    table_seconds,
-)
+from heartjax.fitness.masks import pack
+from heartjax.fitness.problem import Problem
+from heartjax.hints import Progress
 
-MOST_SUBSETS = 2**MOST_TABLE_BITS
-_MOST_SECONDS = 6 * 3600
 _PIECE_CELLS = 2**21
+_TABLE_PIECE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,69 +48,42 @@ class Optimum:
         return f"<p><strong>{html.escape(repr(self))}</strong></p>{self.front._repr_html_()}"
 
 
-def exhaustive(problem: Problem, *, progress: Progress | None = None) -> Optimum:
+def exhaustive(
+    problem: Problem, *, n_jobs: int | None = None, progress: Progress | None = None
+) -> Optimum:
     """Return the best of all allowed subsets, and the best of each size.
 
     Args:
         problem: The problem. Its constraints shrink the space.
+        n_jobs: The most CPU cores to use; by default all.
         progress: Called with the share of the work that is done.
 
     Raises:
         InputError: If there are more than 2**26 subsets, or they would take many hours.
     """
-    constraints = as_problem(problem).constraints
-    count, width = constraints.count(above=MOST_SUBSETS), len(constraints.free)
-    seconds = exhaustive_seconds(problem)
-    if seconds > _MOST_SECONDS:
-        size = f"{count:,}" if count <= MOST_SUBSETS else f"more than {MOST_SUBSETS:,}"
-        if not constraints.limited:
-            size = f"2^{width} = {2**width:,}" if width <= 64 else f"2^{width}"
-        hours = f", about {seconds / 3600:.0f} hours' work" if math.isfinite(seconds) else ""
-        raise InputError(
-            f"{width:,} features give {size} subsets{hours}: too many to enumerate. "
-            "Use search with optimizer='auto', or narrow the space with max_features or never."
-        )
-    builder = FrontBuilder(width)
-    for choices, fitness in (_from_table if _uses_table(problem) else _by_size)(problem, progress):
-        builder.add(choices, fitness)
+    planner = Planner(problem)
+    constraints = problem.constraints
+    builder = FrontBuilder(len(constraints.free))
+    with threads.limited_cores(n_jobs):
+        planner.check_exhaustive()
+        pieces = _from_table if planner.enumerates_by_table else _by_size
+        for words, fitness in pieces(problem, progress):
+            builder.add(Seen(np.zeros(len(words), int), words, fitness))
     choices, fitness = builder.entries()
     if not len(fitness):
         raise InputError(f"No subset has a finite {problem.metric}. Choose another metric or cv.")
     front = Front(constraints.expand(choices), fitness, problem.feature_names)
-    return Optimum(front.masks[fitness.argmin()], float(fitness.min()), front, count)
+    return Optimum(front.masks[fitness.argmin()], float(fitness.min()), front, constraints.count())
 
 
-def exhaustive_seconds(problem: Problem) -> float:
-    """Estimate the time to certify the optimum, from shapes alone."""
-    if _uses_table(problem):
-        return table_seconds(problem)
-    count = problem.constraints.count(above=MOST_SUBSETS)
-    return count * problem.scorer.seconds if count <= MOST_SUBSETS else math.inf
+def _from_table(problem: Problem, progress: Progress | None) -> Iterator[tuple[np.ndarray, ...]]:
+    table = np.asarray(subset_table(problem, progress))
+    for start in range(0, len(table), _TABLE_PIECE):
+        fitness = table[start : start + _TABLE_PIECE]
+        yield np.arange(start, start + len(fitness), dtype=np.uint32)[:, None], fitness
 
 
-def table_leaders(table: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the masks and fitness of the best entry of each size among sorted `numbers`."""
-    width, sizes, fitness = len(table).bit_length() - 1, np.bitwise_count(numbers), table[numbers]
-    bounds = np.full(width + 1, np.inf, np.float32)
-    np.minimum.at(bounds, sizes, fitness)
-    leading = np.flatnonzero(fitness == bounds[sizes])
-    leading = leading[np.unique(sizes[leading], return_index=True)[1]]
-    return bits_of(numbers[leading], width), fitness[leading]
-
-
-def _uses_table(problem: Problem) -> bool:
-    """A table is wasted where `max_features` rules nearly all of it out."""
-    width = len(problem.constraints.free)
-    return width <= MOST_TABLE_BITS and 2**width <= max(2**16, 16 * problem.constraints.count())
-
-
-def _from_table(problem: Problem, progress: Progress | None) -> Iterator[tuple]:
-    table = subset_table(problem, progress)
-    for start in range(0, len(table), _PIECE_CELLS):
-        yield table_leaders(table, np.arange(start, min(start + _PIECE_CELLS, len(table))))
-
-
-def _by_size(problem: Problem, progress: Progress | None) -> Iterator[tuple]:
+def _by_size(problem: Problem, progress: Progress | None) -> Iterator[tuple[np.ndarray, ...]]:
     constraints = problem.constraints
     width, count, done = len(constraints.free), constraints.count(), 0
     for size in range(constraints.most_free + 1):
@@ -122,7 +91,7 @@ def _by_size(problem: Problem, progress: Progress | None) -> Iterator[tuple]:
         while piece := list(itertools.islice(subsets, max(256, _PIECE_CELLS // width))):
             choices = np.zeros((len(piece), width), bool)
             np.put_along_axis(choices, np.array(piece, np.intp), True, axis=1)
-            yield choices, problem.fitness(constraints.expand(choices))
+            yield pack(choices), problem.fitness(constraints.expand(choices))
             done += len(piece)
             if progress:
                 progress(min(1, done / count))

@@ -1,11 +1,16 @@
 """The best subset of each size."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jax import lax
 
-from heartjax.fitness.kernel import sizes_of
+from heartjax.fitness.arrays import Array, take_rows
+from heartjax.fitness.masks import pack, unpack, words_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,30 +47,75 @@ class Front:
         return self.to_frame().to_html(index=False, max_rows=30)
 
 
+class Seen(NamedTuple):
+    """Scored candidates. Those with infinite fitness do not count."""
+
+    owners: Array  # (candidates,): each one's problem
+    words: Array  # (candidates, words): its packed mask
+    fitness: Array
+
+
 class FrontBuilder:
-    """Keeps the best mask of each size. The smaller bit pattern wins a tie, whatever the order."""
+    """Keeps each problem's best mask of each size.
 
-    def __init__(self, width: int):
+    Read as a binary number, the smaller mask wins a tie, so the order of adding does not matter.
+    """
+
+    def __init__(self, width: int, problems: int = 1):
         self._width = width
-        self._bounds = np.full(width + 1, np.finfo(np.float32).max, np.float32)
-        self._best: dict[int, tuple[float, bytes]] = {}
+        self._bounds = np.full(problems * (width + 1), np.finfo(np.float32).max, np.float32)
+        self._first_words = np.zeros(len(self._bounds), np.uint32)
+        self._best: dict[int, tuple[float, list[int]]] = {}  # the words, highest first
 
-    def add(self, masks: np.ndarray, fitness: np.ndarray) -> None:
-        """Consider `(subsets, width)` masks. Those with infinite fitness do not count."""
-        sizes = sizes_of(masks)
-        np.minimum.at(self._bounds, sizes, fitness)
-        leading = np.flatnonzero(fitness == self._bounds[sizes])
-        patterns = map(bytes, np.packbits(masks[leading, ::-1], axis=1))
-        entries = zip(sizes[leading].tolist(), fitness[leading].tolist(), patterns, strict=True)
-        for size, value, pattern in set(entries):
-            self._best[size] = min(self._best.get(size, (np.inf, b"")), (value, pattern))
+    def add(self, seen: Seen) -> None:
+        owners, words, fitness = map(np.asarray, seen)
+        slots = owners * (self._width + 1) + np.einsum("cw->c", np.bitwise_count(words), dtype=int)
+        bounds = self._bounds[slots]
+        rivals = fitness <= bounds
+        if words.shape[1] == 1:  # a converged search offers its leaders again and again
+            rivals &= (fitness < bounds) | (words[:, 0] < self._first_words[slots])
+        slots, words, fitness = slots[rivals], words[rivals], fitness[rivals]
+        np.minimum.at(self._bounds, slots, fitness)
+        leading = fitness == self._bounds[slots]
+        rows = (slots[leading].tolist(), fitness[leading].tolist(), words[leading, ::-1].tolist())
+        for slot, value, mask in zip(*rows, strict=True):
+            if (value, mask) < self._best.get(slot, (np.inf, [])):
+                self._best[slot], self._first_words[slot] = (value, mask), mask[-1]
 
-    def entries(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the masks and their fitness, smallest first."""
-        best = [self._best[size] for size in sorted(self._best)]
-        packed = np.frombuffer(b"".join(pattern for _, pattern in best), np.uint8)
-        masks = np.unpackbits(packed.reshape(len(best), -(-self._width // 8)), 1, self._width)
-        return masks[:, ::-1].astype(bool), np.array([value for value, _ in best], np.float32)
+    def add_masks(self, masks: np.ndarray, fitness: np.ndarray) -> None:
+        self.add(Seen(np.zeros(len(masks), int), pack(masks), fitness))
+
+    def entries(self, problem: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Return a problem's masks and their fitness, smallest first."""
+        own = sorted(slot for slot in self._best if slot // (self._width + 1) == problem)
+        words = np.array([self._best[slot][1][::-1] for slot in own], np.uint32)
+        return unpack(words.reshape(len(own), words_in(self._width)), self._width), self._bounds[
+            own
+        ]
+
+
+def leaders(seen: Seen, problems: int, width: int) -> Seen:
+    """Inside a program, leave only the candidates that `FrontBuilder` would keep."""
+    count, n_slots = len(seen.fitness), problems * (width + 1)
+    sizes = lax.population_count(seen.words).astype(jnp.int32).sum(1, dtype=jnp.int32)
+    slots = seen.owners * (width + 1) + sizes
+
+    def narrow(tied: jax.Array, values: jax.Array) -> tuple[jax.Array, None]:
+        least = jnp.full(n_slots, np.iinfo(np.uint32).max, jnp.uint32)
+        least = least.at[jnp.where(tied, slots, n_slots)].min(values, mode="drop")
+        return tied & (values == take_rows(least, slots)), None
+
+    # A GPU has an atomic minimum for integers only, so a float's bits are put in its order.
+    bits = lax.bitcast_convert_type(seen.fitness, jnp.uint32)
+    ordered = jnp.where(seen.fitness < 0, ~bits, bits | np.uint32(2**31))
+    tied, _ = narrow(jnp.isfinite(seen.fitness), ordered)
+    tied, _ = lax.scan(narrow, tied, jnp.transpose(seen.words), reverse=True)
+    if count <= n_slots:
+        return seen._replace(fitness=jnp.where(tied, seen.fitness, jnp.inf))
+    numbers, places = jnp.arange(count, dtype=jnp.int32), jnp.where(tied, slots, n_slots)
+    winners = jnp.full(n_slots, count, jnp.int32).at[places].set(numbers, mode="drop")
+    kept = Seen(*(jnp.take(each, winners, axis=0, mode="clip") for each in seen))
+    return kept._replace(fitness=jnp.where(winners < count, kept.fitness, jnp.inf))
 
 
 def selected_names(mask: np.ndarray, feature_names: list[str]) -> str:

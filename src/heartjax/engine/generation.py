@@ -1,7 +1,7 @@
 """One generation of many repeats, as pure functions.
 
-`begin` and `advance` take a `score` function and a `call` wrapper. On a table they are traced whole
-into one program. Otherwise the host scores each batch between the compiled steps.
+`begin` and `advance` take a `score` function and a `call` wrapper. `chunk.py` traces them whole
+into one program. Where the host scores, it does so between the compiled steps.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from heartjax.fitness.arrays import Array, library_of
+from heartjax.layout import Layout
 from heartjax.optimizers.base import Optimizer, Population, State
 from heartjax.optimizers.draws import Draws
 from heartjax.optimizers.transfer import Transfer, keep_at_most
@@ -22,14 +24,15 @@ class Shape(NamedTuple):
     population: int
     features: int
     limited: bool  # whether `Settings.most_features` binds
+    layout: Layout
     phase: int = 0
 
 
 class Settings(NamedTuple):
     optimizer: Optimizer
-    steps: Any
-    patience: Any
-    most_features: Any
+    steps: Array
+    patience: Array
+    most_features: Array
 
 
 class Run(NamedTuple):
@@ -39,13 +42,14 @@ class Run(NamedTuple):
     key: jax.Array
     stale: jax.Array  # generations since the best improved
     running: jax.Array
+    generations: jax.Array  # how many it ran
 
 
 class Batch(NamedTuple):
     """The scored candidates of one phase, `(repeats, candidates, ...)`."""
 
-    masks: Any
-    fitness: Any
+    masks: Array
+    fitness: Array
 
 
 Score = Callable[[jax.Array, Any], Any]  # masks, and which repeats still run -> fitness
@@ -58,7 +62,7 @@ def over_repeats(job: tuple[Callable[..., Any], Shape], settings: Settings, *arr
 
 
 def begin(
-    shape: Shape, settings: Settings, keys: Any, score: Score, call: Call
+    shape: Shape, settings: Settings, keys: Array, score: Score, call: Call
 ) -> tuple[Run, Batch]:
     """Draw and score the first population of each repeat."""
     positions, masks = call((_first_candidates, shape), settings, keys)
@@ -82,6 +86,15 @@ def advance(
     return runs, batches
 
 
+def counted(fitness: Array, bests: Array, running: Array) -> Array:
+    """Return the candidates' fitness, or infinity for those that the front must not see.
+
+    A candidate better than its repeat's best was never needed, as with a hawk's spare dive.
+    """
+    counts = running[:, None] & (fitness >= bests[:, None])
+    return library_of(fitness).where(counts, fitness, float("inf"))
+
+
 def _first_candidates(shape: Shape, settings: Settings, key: jax.Array) -> tuple[jax.Array, ...]:
     draws, size = Draws(key), (shape.population, shape.features)
     proposals = settings.optimizer.start(shape.transfer.space, size, draws)
@@ -98,11 +111,11 @@ def _first_run(shape: Shape, settings: Settings, key: jax.Array, population: Pop
         settings.optimizer.remember(population),
         jax.tree.map(jnp.asarray, shape.transfer.space),
         jnp.int32(0),
-        settings.steps,
+        jnp.asarray(settings.steps),
     )
     # Weak types would differ after the first generation, and compile each step twice.
     state = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
-    return Run(state, key, jnp.int32(0), jnp.bool_(True))
+    return Run(state, key, jnp.int32(0), jnp.bool_(True), jnp.int32(0))
 
 
 def _propose(shape: Shape, settings: Settings, run: Run) -> tuple[Any, jax.Array, jax.Array]:
@@ -128,7 +141,8 @@ def _accept(shape: Shape, settings: Settings, run: Run, candidates: Population) 
     improved = run.running & (leader.fitness < state.best.fitness)
     state = state._replace(best=leader.where(improved, state.best), step=state.step + 1)
     stale = jnp.where(improved, 0, run.stale + 1)
-    return Run(state, run.key, stale, run.running & (stale < settings.patience))
+    generations = run.generations + run.running.astype(jnp.int32)
+    return Run(state, run.key, stale, run.running & (stale < settings.patience), generations)
 
 
 def _encode(
@@ -137,7 +151,8 @@ def _encode(
     positions, masks = shape.transfer(proposals.astype(jnp.float32), origins, draws)
     if shape.limited:
         low, high, _ = shape.transfer.space
-        masks = keep_at_most(masks, (positions - low) / (high - low), settings.most_features, draws)
+        shares = (positions - low) / (high - low)
+        masks = keep_at_most(masks, shares, settings.most_features, draws, shape.layout.gpu)
     if shape.transfer.keeps_bits or settings.optimizer.on_bits:
         positions = masks.astype(jnp.float32)
     return positions, masks

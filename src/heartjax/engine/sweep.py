@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,17 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from heartjax import devices
-from heartjax.data.frames import unique_names
+from heartjax import devices, threads
 from heartjax.engine.exhaustive import exhaustive
-from heartjax.engine.plan import Plan
+from heartjax.engine.planner import Planner
 from heartjax.engine.result import SearchResult
-from heartjax.engine.search import search_many, uses_table
+from heartjax.engine.search import search_many
+from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.engine.store import Store
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem, as_problem
 from heartjax.hints import Progress
+from heartjax.prepare.frames import unique_names
+from heartjax.settings import SearchSettings
+
+Source = Problem | Holdout
+Optimizers = OptimizerLike | Iterable[OptimizerLike] | Mapping[str, OptimizerLike]
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
 
@@ -39,7 +44,7 @@ class Sweep:
         """Return a row per dataset, optimizer and population."""
         return pd.DataFrame([_summary_row(result) for result in self.results])
 
-    def only(self, **wanted: Any) -> "Sweep":
+    def only(self, **wanted: str | int) -> "Sweep":
         """Keep the results with a given `dataset`, `optimizer` or `population`."""
         results = self.results
         for name, value in wanted.items():
@@ -57,25 +62,26 @@ class Sweep:
 
 class _Cell(NamedTuple):
     name: str
-    source: Problem | Holdout
+    source: Source
     label: str
-    plan: Plan
+    spec: SearchSpec
     on_table: bool
 
 
 def sweep(
-    problems: Any,
-    optimizers: Any = PAPER_OPTIMIZERS,
-    populations: Any = (30,),
-    iterations: int | None = None,
-    repeats: int = 20,
-    seed: int = 0,
+    problems: Source | Iterable[Source] | Mapping[str, Source],
+    optimizers: Optimizers = PAPER_OPTIMIZERS,
+    populations: int | Iterable[int] = SearchSettings.population,
+    iterations: int | None = SearchSettings.iterations,
+    repeats: int = SearchSettings.repeats,
+    seed: int = SearchSettings.seed,
     *,
-    transfers: Any = ("threshold",),
-    evaluations: int | None = None,
-    patience: int | None = None,
-    time_limit: float | None = None,
+    transfers: str | Iterable[str] = SearchSettings.transfer,
+    evaluations: int | None = SearchSettings.evaluations,
+    patience: int | None = SearchSettings.patience,
+    time_limit: float | None = SearchSettings.time_limit,
     table: bool | None = None,
+    n_jobs: int | None = None,
     folder: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Sweep:
@@ -91,35 +97,16 @@ def sweep(
 
     The other arguments are those of `search`, and apply to each search.
     """
-    budget = {"evaluations": evaluations, "patience": patience, "time_limit": time_limit}
-    plans = _plans(optimizers, populations, transfers, iterations, repeats, seed, budget)
+    specs = sweep_specs(optimizers, populations, transfers, SearchSettings.among(locals()))
     cells = []
     for name, source in _named_problems(problems).items():
-        on_table = uses_table(_problem(source), list(plans.values()), table)
-        cells += [_Cell(name, source, label, plan, on_table) for (label, _), plan in plans.items()]
-    store = None if folder is None else Store(folder)
-    keys = store.claim([_describe(cell) for cell in cells]) if store else []
-    shares = np.zeros(len(cells))
-
-    def finish(place: int) -> SearchResult:
-        def report(share: float) -> None:
-            shares[place] = share
-            if progress:
-                progress(shares.mean())
-
-        result = store.load(keys[place]) if store else None
-        if result and cells[place].on_table and result.optimum is None:
-            result = replace(result, optimum=exhaustive(_problem(cells[place].source)).fitness)
-        if result is None:
-            result = _run(cells[place], report)
-            if store:
-                store.save(keys[place], result)
-        report(1.0)
-        return result
-
-    # Under a time limit, searches that ran side by side would each get half of the machine.
-    each = devices.in_threads if time_limit is None else map
-    return Sweep(list(each(finish, range(len(cells)))))
+        plans = Planner(_problem(source)).plans(list(specs.values()), table)
+        cells += [
+            _Cell(name, source, label, spec, plan.method == "table")
+            for ((label, _), spec), plan in zip(specs.items(), plans, strict=True)
+        ]
+    with threads.limited_cores(n_jobs):
+        return Sweep(_run_all(cells, None if folder is None else Store(folder), progress))
 
 
 def load_sweep(folder: str | Path) -> Sweep:
@@ -131,36 +118,70 @@ def load_sweep(folder: str | Path) -> Sweep:
     return Sweep(results)
 
 
+def sweep_specs(
+    optimizers: Optimizers,
+    populations: int | Iterable[int],
+    transfers: str | Iterable[str],
+    settings: SearchSettings,
+) -> dict[tuple[str, int], SearchSpec]:
+    """Return a sweep's searches, by label and population."""
+    labelled = list(optimizers.items()) if isinstance(optimizers, Mapping) else []
+    named = labelled or [(None, each) for each in _listed("optimizers", optimizers)]
+    grid = (named, _listed("transfers", transfers), _listed("populations", populations))
+    specs: dict[tuple[str, int], SearchSpec] = {}
+    for (name, optimizer), transfer, population in itertools.product(*grid):
+        spec = SearchSpec.of(optimizer, replace(settings, population=population, transfer=transfer))
+        label = (
+            spec.label if name is None else spec.label.replace(spec.optimizer.name, str(name), 1)
+        )
+        if specs.setdefault((label, spec.population), spec) != spec:
+            raise InputError(f"Two optimizers are called {label!r}. Pass a dict to label them.")
+    return specs
+
+
+def _run_all(
+    cells: list[_Cell], store: Store | None, progress: Progress | None
+) -> list[SearchResult]:
+    keys = store.claim([_describe(cell) for cell in cells]) if store else []
+    shares = np.zeros(len(cells))
+
+    def finish(place: int) -> SearchResult:
+        def report(share: float) -> None:
+            shares[place] = share
+            if progress:
+                progress(shares.mean())
+
+        result = store.load(keys[place]) if store else None
+        if result and cells[place].on_table and result.optimum is None:
+            result = _with_optimum(result, _problem(cells[place].source))
+        if result is None:
+            result = _run(cells[place], report)
+            if store:
+                store.save(keys[place], result)
+        report(1.0)
+        return result
+
+    # Under a time limit, searches that ran side by side would each get half of the machine.
+    most = devices.programs_at_once() if cells[0].spec.time_limit is None else 1
+    return list(threads.in_threads(finish, range(len(cells)), most))
+
+
+def _with_optimum(saved: SearchResult, problem: Problem) -> SearchResult:
+    """Another device or release may round the same subset's fitness in its last digit."""
+    optimum = exhaustive(problem).fitness
+    hits = problem.fitness(saved.masks) == optimum
+    return replace(saved, optimum=float(saved.fitness[hits].min()) if hits.any() else optimum)
+
+
 def _run(cell: _Cell, progress: Progress) -> SearchResult:
-    [result] = search_many([_problem(cell.source)], cell.plan, cell.on_table, progress)
+    [result] = search_many([_problem(cell.source)], cell.spec, cell.on_table, progress)
     scores = cell.source.score(result.masks) if isinstance(cell.source, Holdout) else None
     return replace(result, dataset=cell.name, optimizer=cell.label, test_scores=scores)
 
 
-def _plans(
-    optimizers: Any,
-    populations: Any,
-    transfers: Any,
-    iterations: int | None,
-    repeats: int,
-    seed: int,
-    budget: dict[str, Any],
-) -> dict[tuple[str, int], Plan]:
-    labelled = list(optimizers.items()) if isinstance(optimizers, Mapping) else None
-    labelled = labelled or [(None, each) for each in _listed("optimizers", optimizers)]
-    grid = (labelled, _listed("transfers", transfers), _listed("populations", populations))
-    plans: dict[tuple[str, int], Plan] = {}
-    for (name, optimizer), transfer, population in itertools.product(*grid):
-        plan = Plan.of(optimizer, population, iterations, repeats, seed, transfer, **budget)
-        label = (
-            plan.label if name is None else plan.label.replace(plan.optimizer.name, str(name), 1)
-        )
-        if plans.setdefault((label, plan.population), plan) != plan:
-            raise InputError(f"Two optimizers are called {label!r}. Pass a dict to label them.")
-    return plans
-
-
-def _named_problems(problems: Any) -> dict[str, Problem | Holdout]:
+def _named_problems(
+    problems: Source | Iterable[Source] | Mapping[str, Source],
+) -> dict[str, Source]:
     sources = _listed("problems", problems.values() if isinstance(problems, Mapping) else problems)
     names = [_problem(source).name for source in sources]
     if isinstance(problems, Mapping):
@@ -170,11 +191,11 @@ def _named_problems(problems: Any) -> dict[str, Problem | Holdout]:
     return dict(zip(unique_names(names), sources, strict=True))
 
 
-def _problem(source: Any) -> Problem:
+def _problem(source: Source) -> Problem:
     return source.problem if isinstance(source, Holdout) else as_problem(source)
 
 
-def _listed(setting: str, values: Any) -> Sequence[Any]:
+def _listed(setting: str, values: Any) -> list[Any]:
     listed = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
     if not listed:
         raise InputError(f"{setting} is empty. Give at least one.")
@@ -183,7 +204,7 @@ def _listed(setting: str, values: Any) -> Sequence[Any]:
 
 def _describe(cell: _Cell) -> dict[str, Any]:
     names = {"dataset": cell.name, "label": cell.label, "problem": cell.source.digest}
-    return names | cell.plan.describe()
+    return names | cell.spec.describe()
 
 
 def _summary_row(result: SearchResult) -> dict[str, Any]:

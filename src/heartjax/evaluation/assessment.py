@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from heartjax.data.words import listed
 from heartjax.engine.result import stability
 from heartjax.evaluation.statistics import Estimate, corrected_mean
-from heartjax.reading.words import listed
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
 _FEWEST_IN_A_CLASS = 10
-_SHARES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc")
 
 
 class Untouched(NamedTuple):
@@ -44,6 +43,7 @@ class Assessment:
         classifiers: A row per classifier on the selection; None if not asked for, or regression.
         untouched: Each row's prediction, from the first round of folds.
         notes: Sentences for the user.
+        bounds: The metric's lowest and highest score, which no interval passes.
     """
 
     metric: str
@@ -57,6 +57,7 @@ class Assessment:
     classifiers: pd.DataFrame | None
     untouched: Untouched
     notes: list[str]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @property
     def estimate(self) -> float:
@@ -151,6 +152,5 @@ class Assessment:
         return corrected_mean(scores, self.test_to_train)
 
     def _within_range(self, estimate: Estimate) -> tuple[float, float]:
-        bounds = (0, 1) if self.metric.startswith(_SHARES) else (-np.inf, np.inf)
-        low, high = np.clip([estimate.low, estimate.high], *bounds).tolist()
+        low, high = np.clip([estimate.low, estimate.high], *self.bounds).tolist()
         return low, high

@@ -1,19 +1,18 @@
 """The papers' five classifiers, and the scores that clinical studies report."""
 
-from typing import Any
-
 import numpy as np
 import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 from heartjax.fitness.metrics import METRICS
-from heartjax.fitness.models import named_model
+from heartjax.fitness.models.registry import named_model
+from heartjax.hints import Estimator
 
 SCORES = ("accuracy", "precision", "recall", "specificity", "f1", "auc")
 
 
-def paper_classifiers(seed: int) -> dict[str, Any]:
+def paper_classifiers(seed: int) -> dict[str, Estimator]:
     """Return KNN (k = 3), logistic regression, an RBF SVM, naive Bayes and a random forest."""
     return {
         "KNN": named_model("knn"),
@@ -31,10 +30,10 @@ def score_subsets(
     test: np.ndarray,
     test_labels: np.ndarray,
     seed: int,
-) -> list[list[dict[str, Any]]]:
+) -> list[list[dict[str, str | float]]]:
     """For each column mask, score the papers' classifiers on two classes, with macro averages."""
 
-    def score(model: Any, mask: np.ndarray) -> dict[str, float]:
+    def score(model: Estimator, mask: np.ndarray) -> dict[str, float]:
         fitted = model.fit(train[:, mask], train_labels)
         return classifier_scores(fitted, test[:, mask], test_labels, 2, macro=True)
 
@@ -44,12 +43,12 @@ def score_subsets(
 
 
 def classifier_scores(
-    fitted: Any, matrix: np.ndarray, truth: np.ndarray, n_classes: int, macro: bool = False
+    fitted: Estimator, matrix: np.ndarray, truth: np.ndarray, n_classes: int, macro: bool = False
 ) -> dict[str, float]:
     """Score a classifier fitted on class numbers: for the second of two, or averaged over all."""
     predicted = fitted.predict(matrix)
-    confusion = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
-    confusion = confusion.reshape(n_classes, n_classes)
+    counts = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
+    confusion = counts.reshape(n_classes, n_classes)
     hits, actual, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     ratios = {
         "precision": hits / np.maximum(called, 1),

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from heartjax.data.splits import record_groups
+from heartjax.data.dataset import Dataset
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.problem import Problem
-from heartjax.reading.dataset import Dataset
+from heartjax.prepare.splits import record_groups
 
 
 class External(NamedTuple):
@@ -33,7 +33,7 @@ def predict_table(
     matrix = problem.preparation.transform(X)[:, columns]
     predicted = fitted.predict(matrix)
     table = pd.DataFrame({"row": np.arange(len(X)) + 1})
-    table["prediction"] = task.classes[predicted] if len(task.classes) else predicted
+    table["prediction"] = task.target.decode(predicted)
     if hasattr(fitted, "predict_proba"):
         table[[f"probability_{label}" for label in task.classes]] = fitted.predict_proba(matrix)
     sentences = [f"Predicted {len(X):,} rows of the test file, in predictions.csv."]
@@ -41,7 +41,7 @@ def predict_table(
         return External(table, None, sentences)
 
     table["label"] = y.to_numpy()
-    known = (y.isin(task.classes) if len(task.classes) else y.notna()).to_numpy()
+    known = (y.isin(task.classes) if task.target.categorical else y.notna()).to_numpy()
     copies = _copies(data, X, y) & known & ~seen
     for count, reason in (
         ((~known).sum(), "have no label that the training rows have"),
@@ -53,9 +53,9 @@ def predict_table(
     if not (scored := known & ~copies & ~seen).any():
         return External(table, None, sentences)
     labels = np.asarray(y[scored]).astype(task.classes.dtype)
-    rows = (fitted, matrix[scored], task.encode(labels), len(task.classes))
+    rows = (fitted, matrix[scored], task.target.encode(labels), len(task.classes))
     scores = {task.metric.name: task.metric.score(*rows)}
-    if len(task.classes):
+    if task.target.categorical:
         scores |= classifier_scores(*rows)
     listed = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
     scope = f" (for class {task.classes[1]})" if len(task.classes) == 2 else ""

@@ -1,28 +1,39 @@
 """Repeated nested cross-validation of a whole selection procedure."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from heartjax import devices
-from heartjax.data.preparation import as_frame, as_labels
-from heartjax.data.splits import make_folds, sample_rows
+from heartjax import settings, threads
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
+from heartjax.engine.spec import SearchSpec
 from heartjax.errors import InputError, seed_number, whole_number
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.classifiers import classifier_scores, paper_classifiers
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
-from heartjax.fitness.models import Task, define_task
-from heartjax.hints import Fold, Progress
+from heartjax.fitness.task import LearningTask, define_task
+from heartjax.hints import Estimator, Fold, Progress, TableLike
+from heartjax.prepare.preparation import as_frame, as_labels
+from heartjax.prepare.splits import make_folds, sample_rows
+from heartjax.settings import AssessSettings
 
 MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
 _MOST_SIZES = 16
 _BATCH_CELLS = 2**24
+
+
+class Selector(Protocol):
+    """What `assess` needs of a `FeatureSelector`."""
+
+    n_jobs: int | None
+
+    def search_setup(self) -> tuple[dict[str, Any], SearchSpec]: ...
 
 
 class _Outcome(NamedTuple):
@@ -36,15 +47,16 @@ class _Outcome(NamedTuple):
 
 
 def assess(
-    selector: Any,
-    X: Any,
-    y: Any,
-    groups: Any = None,
+    selector: Selector,
+    X: TableLike,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
     *,
-    folds: int = 5,
-    repeats: int | None = None,
-    seed: int = 0,
-    classifiers: bool = True,
+    folds: int = AssessSettings.folds,
+    repeats: int | None = AssessSettings.repeats,
+    seed: int = settings.SEED,
+    classifiers: bool = AssessSettings.classifiers,
+    n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Assessment:
     """Estimate how a selector and its model do on new rows.
@@ -61,19 +73,34 @@ def assess(
         repeats: Rounds of outer folds: by default 4, or 2 above 500 rows, or 1 above 2,000.
         seed: Seeds the outer folds.
         classifiers: Whether to score five common classifiers on the selection too.
+        n_jobs: The most CPU cores to use; by default the selector's.
         progress: Called with the share of the work that is done.
     """
     if not hasattr(selector, "search_setup"):
         raise InputError(f"assess needs a FeatureSelector, not {type(selector).__name__}.")
-    options, plan = clone(selector).search_setup()
+    outer = AssessSettings.among(locals())
+    with threads.limited_cores(selector.n_jobs if n_jobs is None else n_jobs):
+        return _assess(clone(selector), X, y, groups, outer, seed_number(seed), progress)
+
+
+def _assess(
+    selector: Selector,
+    X: TableLike,
+    y: ArrayLike,
+    groups: ArrayLike | None,
+    outer: AssessSettings,
+    seed: int,
+    progress: Progress | None,
+) -> Assessment:
+    options, spec = selector.search_setup()
     if np.iterable(options["cv"]) and not isinstance(options["cv"], str):
         raise InputError("Fixed row positions do not fit the outer folds. Give cv as a splitter.")
     frame = as_frame(X)
     labels = as_labels(y, len(frame))
     task = define_task(options["model"], options["metric"], labels, options["seed"])
-    rounds = _outer_rounds(frame, labels, groups, task, folds, repeats, seed_number(seed))
+    rounds = _outer_rounds(frame, labels, groups, task, outer, seed)
     splits = [fold for each in rounds for fold in each]
-    others = paper_classifiers(seed) if classifiers and len(task.classes) else {}
+    others = paper_classifiers(seed) if outer.classifiers and task.target.categorical else {}
 
     outcomes: list[_Outcome] = []
     notes: dict[str, str] = {}
@@ -86,9 +113,9 @@ def assess(
                 progress((done + share * size) / len(splits))
 
         problems = [holdout.problem for holdout in holdouts]
-        results = search_many(problems, plan, progress=lambda share: report(0.7 * share))
+        results = search_many(problems, spec, progress=lambda share: report(0.7 * share))
         pairs = list(zip(holdouts, results, strict=True))
-        for outcome in devices.in_threads(lambda pair: _judge(*pair, others), pairs):
+        for outcome in threads.in_threads(lambda pair: _judge(*pair, others), pairs):
             outcomes.append(outcome)
             report(0.7 + 0.3 * (len(outcomes) - done) / len(batch))
         notes |= {
@@ -118,15 +145,18 @@ def assess(
         _mean_by("classifier", [r for e in outcomes for r in e.classifiers]) if others else None,
         _pooled([outcome.untouched for outcome in outcomes[: len(rounds[0])]]),
         list(notes.values()),
+        task.metric.bounds,
     )
 
 
-def untouched_predictions(holdout: Holdout, fitted: Any, matrix: np.ndarray) -> Untouched:
+def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarray) -> Untouched:
     """Gather all that a fitted model can say about a holdout's test rows."""
     classes = holdout.task.classes
 
     def output(metric: str, *methods: str) -> np.ndarray | None:
-        able = len(classes) and any(hasattr(fitted, method) for method in methods)
+        able = holdout.task.target.categorical and any(
+            hasattr(fitted, method) for method in methods
+        )
         return METRICS[metric].output(fitted, matrix, len(classes)) if able else None
 
     probabilities = output("neg_log_loss", "predict_proba")
@@ -137,19 +167,18 @@ def untouched_predictions(holdout: Holdout, fitted: Any, matrix: np.ndarray) -> 
 def _outer_rounds(
     frame: pd.DataFrame,
     labels: np.ndarray,
-    groups: Any,
-    task: Task,
-    folds: int,
-    repeats: int | None,
+    groups: ArrayLike | None,
+    task: LearningTask,
+    outer: AssessSettings,
     seed: int,
 ) -> list[list[Fold]]:
-    count = whole_number("folds", folds, minimum=2)
+    count, repeats = whole_number("folds", outer.folds, minimum=2), outer.repeats
     if len(task.classes) == 2:  # each fold needs both classes
-        count = max(2, min(count, np.bincount(task.encode(labels)).min()))
+        count = max(2, min(count, int(np.bincount(task.target.encode(labels)).min())))
     if repeats is None:
         repeats = 4 if len(frame) <= 500 else 2 if len(frame) <= 2000 else 1
     seeds = np.random.default_rng(seed).integers(2**32, size=whole_number("repeats", repeats))
-    stratify = len(task.classes) > 0
+    stratify = task.target.categorical
     return [make_folds(count, frame, labels, groups, seed=int(s), stratify=stratify) for s in seeds]
 
 
@@ -160,12 +189,13 @@ def _batches(splits: list[Fold], cells: int) -> Iterator[list[Fold]]:
     return (splits[start : start + size] for start in range(0, len(splits), size))
 
 
-def _judge(holdout: Holdout, result: SearchResult, others: dict) -> _Outcome:
+def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator]) -> _Outcome:
     problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
     n_classes = len(holdout.task.classes)
     mask = result.best_mask
     fitted, matrix = holdout.fit(mask)
-    few = sample_rows(holdout.train_targets, MOST_EXTRA_ROWS, seed=0, stratify=n_classes > 0)
+    stratify = holdout.task.target.categorical
+    few = sample_rows(holdout.train_targets, MOST_EXTRA_ROWS, seed=0, stratify=stratify)
 
     front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
     front = front[np.unique(np.linspace(0, len(front) - 1, 2 * _MOST_SIZES).astype(int))]

@@ -6,25 +6,31 @@ built on counts add whole numbers only, so they do not depend on the shape of th
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from heartjax.fitness.arrays import Array, map_in_batches
+from heartjax.fitness.outputs import ClassOutput, Numbers, Output, Votes
+from heartjax.layout import Layout
+
 _LEAST_LOG_PROBABILITY = float(np.log(np.finfo(np.float64).eps))  # scikit-learn's clip
 _MOST_PAIRED_ROWS = 2048
+_GPU_LEVELS = 16  # counted at once
 
 
 class Truth(NamedTuple):
-    values: Any  # (folds, rows): class numbers or values
-    real: Any  # bool (folds, rows); False for padding
+    values: Array  # (folds, rows): class numbers or values
+    real: Array  # bool (folds, rows); False for padding
 
 
 class Predictions(NamedTuple):
-    scores: Any
-    votes: int  # how many votes a row's scores count, or 0 where they are logits
+    scores: jax.Array
+    output: Output
+    layout: Layout
 
     def classes(self) -> jax.Array:
         """The class with the highest score, or the lowest of those tied."""
@@ -34,25 +40,10 @@ class Predictions(NamedTuple):
             best = jnp.maximum(best, self.scores[label])
         return chosen
 
-    def log_probabilities(self) -> jax.Array:
-        if self.votes:
-            return jnp.log(self.scores.astype(jnp.float32) / self.votes)
-        return jax.nn.log_softmax(self.scores, axis=0)
-
-    def ranking(self) -> jax.Array:
-        """What orders the rows for each class, or for the second of two."""
-        scores = self.scores
-        if len(scores) == 2:
-            return scores[1:] if self.votes else scores[1:] - scores[:1]
-        if self.votes:
-            return scores
-        # Log odds: float32 probabilities near 1 would all tie.
-        gaps = scores - scores.max(0, keepdims=True)
-        behind = jnp.where(gaps < 0, jnp.exp(gaps), 0.0)
-        leaders = (gaps == 0).astype(gaps.dtype).sum(0, keepdims=True)
-        total = behind.sum(0, keepdims=True)
-        others = jnp.where(gaps < 0, total - behind + leaders, total + (leaders - 1))
-        return gaps - jnp.log(jnp.maximum(others, 1e-30))
+    @property
+    def class_output(self) -> ClassOutput:
+        assert not isinstance(self.output, Numbers), "only a classifier meets this metric"
+        return self.output
 
 
 class Counts(NamedTuple):
@@ -121,24 +112,25 @@ def matthews(predictions: Predictions, truth: Truth) -> jax.Array:
 
 def roc_auc(predictions: Predictions, truth: Truth) -> jax.Array:
     """The area for the second class, or the mean area of each class against the rest."""
-    ranking, votes = predictions.ranking(), predictions.votes
+    output, gpu = predictions.class_output, predictions.layout.gpu
+    ranking = jnp.asarray(output.ranking(predictions.scores))
     labels = jnp.arange(len(predictions.scores), dtype=jnp.float32)[-len(ranking) :]
     members = (truth.values[None] == labels[:, None, None])[..., None]
     real = truth.real[None, ..., None]
     positive, negative = members & real, ~members & real
-    if votes:
-        wins = _wins_by_level(ranking, positive, negative, votes)
-    elif ranking.shape[2] <= _MOST_PAIRED_ROWS:
-        wins = _wins_by_pair(ranking, positive, negative)
-    else:
+    if isinstance(output, Votes):
+        wins = _wins_by_level(ranking, positive, negative, output.total, _GPU_LEVELS if gpu else 1)
+    elif ranking.shape[2] > _MOST_PAIRED_ROWS:
         wins = _wins_by_sorting(ranking, positive, negative)
+    else:
+        wins = (_wins_at_once if gpu else _wins_by_pair)(ranking, positive, negative)
     pairs = _count(positive) * _count(negative)
     areas = _mean(_mean(wins / jnp.maximum(pairs, 1), pairs > 0))
     return jnp.where(pairs.max(0).min() > 0, areas, jnp.nan)
 
 
 def neg_log_loss(predictions: Predictions, truth: Truth) -> jax.Array:
-    logs = predictions.log_probabilities()
+    logs = predictions.class_output.log_probabilities(predictions.scores)
     labels = jnp.arange(len(logs), dtype=jnp.float32)[:, None, None]
     logs = jnp.where((truth.values[None] == labels)[..., None], logs, 0.0).sum(0)
     return _row_mean(jnp.maximum(logs, _LEAST_LOG_PROBABILITY), truth).mean(0)
@@ -162,15 +154,15 @@ def _errors(predictions: Predictions, truth: Truth) -> jax.Array:
     return predictions.scores[0] - truth.values[..., None]
 
 
-def _count(flags: jax.Array) -> jax.Array:
+def _count(flags: Array) -> jax.Array:
     """Count over the rows. Adding slices as bytes first spares a large array of floats."""
-    flags = flags.astype(jnp.int8)
+    flags = jnp.asarray(flags, jnp.int8)
     if flags.shape[-2] % 8 == 0:
         flags = sum(jnp.split(flags, 8, axis=-2))  # type: ignore[assignment]
     return flags.astype(jnp.float32).sum(-2)
 
 
-def _row_mean(values: jax.Array, truth: Truth) -> jax.Array:
+def _row_mean(values: Array, truth: Truth) -> jax.Array:
     real = truth.real[..., None]
     return jnp.where(real, values, 0.0).sum(-2) / _count(real)
 
@@ -187,18 +179,24 @@ def _mean(shares: jax.Array, included: jax.Array | None = None) -> jax.Array:
 
 
 def _wins_by_level(
-    ranking: jax.Array, positive: jax.Array, negative: jax.Array, votes: int
+    ranking: jax.Array, positive: jax.Array, negative: jax.Array, votes: int, at_once: int
 ) -> jax.Array:
-    def add_level(totals: tuple[jax.Array, jax.Array], level: jax.Array) -> tuple[tuple, None]:
-        wins, below = totals
-        tied = _count(negative & (ranking == level))
-        return (
-            wins + _count(positive & (ranking == level)) * (below + tied / 2),
-            below + tied,
-        ), None
+    def count_level(level: Array) -> jax.Array:
+        return _count(jnp.stack([positive, negative]) & (ranking == level)[None])
 
-    zeros = jnp.zeros_like(ranking[:, :, 0], jnp.float32)
-    return lax.scan(add_level, (zeros, zeros), jnp.arange(votes + 1, dtype=ranking.dtype))[0][0]
+    counts = map_in_batches(count_level, np.arange(votes + 1, dtype=ranking.dtype), at_once)
+    positives, negatives = counts[:, 0], counts[:, 1]
+    return (positives * (jnp.cumsum(negatives, axis=0) - negatives / 2)).sum(0)
+
+
+def _win(positive: jax.Array, negative: jax.Array) -> jax.Array:
+    return jnp.where(positive > negative, 1.0, jnp.where(positive == negative, 0.5, 0.0))
+
+
+def _wins_at_once(ranking: jax.Array, positive: jax.Array, negative: jax.Array) -> jax.Array:
+    positives = jnp.where(positive, ranking, -jnp.inf)
+    negatives = jnp.where(negative, ranking, jnp.inf)
+    return _win(positives[:, :, :, None], negatives[:, :, None]).sum((2, 3))
 
 
 def _wins_by_pair(ranking: jax.Array, positive: jax.Array, negative: jax.Array) -> jax.Array:
@@ -210,8 +208,7 @@ def _wins_by_pair(ranking: jax.Array, positive: jax.Array, negative: jax.Array) 
     def add_rows(block: jax.Array, wins: jax.Array) -> jax.Array:
         rows = lax.dynamic_slice_in_dim(positives, 8 * block, 8, axis=2)
         for place in range(8):
-            row = rows[:, :, place, None]
-            wins += jnp.where(row > negatives, 1.0, jnp.where(row == negatives, 0.5, 0.0))
+            wins += _win(rows[:, :, place, None], negatives)
         return wins
 
     blocks = (positive.sum(2, dtype=jnp.int32).max() + 7) // 8

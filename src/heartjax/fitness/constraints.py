@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from heartjax.errors import InputError, real_number, unknown, whole_number
-from heartjax.fitness.kernel import sizes_of
+from heartjax.hints import Costs, Features
 
-_COST_BITS = 40
+COST_BITS = 40
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,17 @@ class Constraints:
         names: Sequence[str],
         sources: Sequence[str],
         max_features: int | None,
-        always: Any,
-        never: Any,
-        costs: Any,
+        always: Features | None,
+        never: Features | None,
+        costs: Costs | None,
     ) -> "Constraints":
         """Check the user's settings. `sources` names the table column of each feature."""
         required = _marked("always", always, names, sources)
         barred = _marked("never", never, names, sources)
         if (both := required & barred).any():
-            raise InputError(f"{names[both.argmax()]!r} is in both always and never. Choose one.")
+            raise InputError(
+                f"{names[int(both.argmax())]!r} is in both always and never. Choose one."
+            )
         if barred.all():
             raise InputError("never lists every feature. Leave at least one.")
         limit = len(names) if max_features is None else whole_number("max_features", max_features)
@@ -61,6 +63,10 @@ class Constraints:
     def limited(self) -> bool:
         """Whether `max_features` rules any subset out."""
         return self.most_free < len(self.free)
+
+    @property
+    def most_features(self) -> int:
+        return self.most_free + int(self.always.sum())
 
     def count(self, above: float = math.inf) -> int:
         """Count the allowed subsets, stopping early once there are more than `above`."""
@@ -80,23 +86,6 @@ class Constraints:
         masks = np.broadcast_to(self.always, (*choices.shape[:-1], len(self.always))).copy()
         masks[..., self.free] = choices
         return masks
-
-    def allows(self, masks: np.ndarray) -> np.ndarray:
-        """Tell which of `(subsets, features)` masks are allowed. The empty one is not."""
-        sizes = sizes_of(masks)
-        allowed = (sizes > 0) & (sizes <= self.most_free + self.always.sum())
-        if len(self.free) < len(self.always):
-            fixed = np.delete(masks, self.free, axis=1) == np.delete(self.always, self.free)
-            allowed &= fixed.all(axis=1)
-        return allowed
-
-    def cost(self, masks: np.ndarray) -> np.ndarray:
-        """Return the total cost of each of `(subsets, features)` masks."""
-        return sizes_of(masks) if self._counted else np.einsum("sf,f->s", masks, self.costs)
-
-    @property
-    def _counted(self) -> bool:
-        return bool((self.costs == 1).all())
 
 
 def _marked(setting: str, listed: Any, names: Sequence[str], sources: Sequence[str]) -> np.ndarray:
@@ -132,7 +121,7 @@ def _costs(costs: Any, names: Sequence[str], sources: Sequence[str]) -> np.ndarr
         raise InputError(f"costs must map names to costs, or list all {len(names)} in order.")
     if not values.any():
         raise InputError("All costs are 0. To ignore the size of a subset, set size_penalty=0.")
-    return np.rint(values / values.sum() * 2**_COST_BITS).astype(np.int64)
+    return np.rint(values / values.sum() * 2**COST_BITS).astype(np.int64)
 
 
 def _cost(name: Any, cost: Any) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 
 from heartjax.errors import InputError
+from heartjax.hints import Estimator
 
 
 class OnLabels:
@@ -22,7 +23,9 @@ class OnLabels:
         return getattr(vars(self).get("fitted"), name)
 
 
-def fit(estimator: Any, matrix: np.ndarray, targets: np.ndarray, labels: np.ndarray | None) -> Any:
+def fit(
+    estimator: Estimator, matrix: np.ndarray, targets: np.ndarray, labels: np.ndarray | None
+) -> Any:
     """Fit a copy of `estimator`. If `labels` is given, it sees `labels[targets]`."""
     try:
         fitted = clone(estimator).fit(matrix, targets if labels is None else labels[targets])

@@ -5,15 +5,17 @@ from typing import Any
 
 import joblib
 import numpy as np
+from numpy.typing import ArrayLike
 
-from heartjax.data.preparation import as_frame, as_labels
-from heartjax.data.splits import make_folds
+from heartjax import settings
 from heartjax.errors import InputError, real_number, seed_number
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.memo import Memo
-from heartjax.fitness.models import define_task
 from heartjax.fitness.problem import Problem
-from heartjax.hints import Fold
+from heartjax.fitness.task import define_task
+from heartjax.hints import Estimator, Fold, TableLike
+from heartjax.prepare.preparation import as_frame, as_labels
+from heartjax.prepare.splits import make_folds
 
 
 class Holdout:
@@ -36,24 +38,24 @@ class Holdout:
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
-        test_size: float | Fold = 0.2,
+        X: TableLike,
+        y: ArrayLike,
+        test_size: float | Fold = settings.TEST_SIZE,
         *,
-        seed: int = 0,
-        groups: Any = None,
+        seed: int = settings.SEED,
+        groups: ArrayLike | None = None,
         **options: Any,
     ):
         frame = as_frame(X)
         labels = as_labels(y, len(frame))
-        model, metric = options.pop("model", "knn"), options.pop("metric", "auto")
+        model = options.pop("model", settings.MODEL)
+        metric = options.pop("metric", settings.ProblemSettings.metric)
         self.task = define_task(model, metric, labels, seed_number(seed))
         if not isinstance(test_size, tuple) and not 0 < real_number("test_size", test_size) < 1:
             raise InputError(f"test_size must be a share between 0 and 1, not {test_size!r}.")
         cv = [test_size] if isinstance(test_size, tuple) else test_size
-        stratify = len(self.task.classes) > 0
         [(self.train, self.test)] = make_folds(
-            cv, frame, labels, groups, seed=seed, stratify=stratify
+            cv, frame, labels, groups, seed=seed, stratify=self.task.target.categorical
         )
         self.problem = Problem(
             frame.iloc[self.train],
@@ -65,8 +67,8 @@ class Holdout:
             **options,
         )
         self.test_matrix = self.problem.preparation.transform(frame.iloc[self.test])
-        self.train_targets = self.task.encode(labels[self.train])
-        self.test_targets = self.task.encode(labels[self.test])
+        self.train_targets = self.task.target.encode(labels[self.train])
+        self.test_targets = self.task.target.encode(labels[self.test])
         self._scores = Memo(self._score_each)
 
     @cached_property
@@ -75,12 +77,15 @@ class Holdout:
         rows = (self.problem.matrix, self.train_targets, self.test_matrix, self.test_targets)
         return joblib.hash((self.problem.digest, rows), hash_name="sha1")
 
-    def score(self, masks: Any) -> np.ndarray:
+    def score(self, masks: ArrayLike) -> np.ndarray:
         """Fit scikit-learn's model on the training rows, and score it on the test rows."""
         return self._scores(self.problem.as_masks(masks)).reshape(np.shape(masks)[:-1])
 
     def fit(
-        self, mask: np.ndarray, estimator: Any = None, rows: Any = slice(None)
+        self,
+        mask: np.ndarray,
+        estimator: Estimator | None = None,
+        rows: np.ndarray | slice = slice(None),
     ) -> tuple[Any, np.ndarray]:
         """Fit on one subset of the training `rows`; return the model and its test matrix."""
         columns = self.problem.columns(mask)

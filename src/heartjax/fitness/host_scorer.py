@@ -1,31 +1,39 @@
 """The slow path: score column masks by fitting a scikit-learn estimator to each."""
 
+import functools
 import time
 from collections.abc import Iterator
 from typing import Any
 
-import joblib
 import numpy as np
 
+from heartjax import threads
 from heartjax.fitness.fitting import fit
-from heartjax.fitness.kernel import Sample
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.metrics import Metric
+from heartjax.fitness.sample import Sample
+from heartjax.hints import Estimator
+from heartjax.workers import in_processes
 
-_FIT_SECONDS = 5e-3
 _WORKER_START_SECONDS = 2.0
+_TIMED_COLUMNS = 12
 
 
 class HostScorer:
     """Any estimator and any scorer. Each distinct mask is fitted once, on all cores."""
 
-    enumerator = None
-
-    def __init__(self, estimator: Any, metric: Metric, sample: Sample):
-        self.seconds = _FIT_SECONDS * len(sample.folds) * max(1, len(sample.matrix) / 1000)
+    def __init__(self, estimator: Estimator, metric: Metric, sample: Sample):
         self._job = (estimator, metric, sample)
         self._memo = Memo(self._fit_all)
         self._spent = 0.0
+
+    @functools.cached_property
+    def seconds(self) -> float:
+        """The time for one subset on one core. Estimators differ too much to guess it."""
+        columns = self._job[2].matrix.shape[1]
+        start = time.perf_counter()
+        _score_all(*self._job, np.arange(columns)[None] <= min(columns // 2, _TIMED_COLUMNS))
+        return time.perf_counter() - start
 
     def scores(self, columns: np.ndarray) -> np.ndarray:
         """Return the metric for each of `(subsets, columns)` masks."""
@@ -39,15 +47,15 @@ class HostScorer:
             scores += _score_all(*self._job, columns[len(scores)][None])
             self._spent += time.perf_counter() - start
         if rest := len(columns) - len(scores):
-            shares = np.array_split(columns[-rest:], min(rest, 2 * joblib.cpu_count()))
-            calls = (joblib.delayed(_score_all)(*self._job, share) for share in shares)
-            scores += [score for share in joblib.Parallel(n_jobs=-1)(calls) for score in share]
+            shares = np.array_split(columns[-rest:], min(rest, 2 * threads.cores()))
+            jobs = ((*self._job, share) for share in shares)
+            scores += [score for share in in_processes(_score_all, jobs) for score in share]
         return np.array(scores)
 
 
 def fit_folds(
-    estimator: Any, sample: Sample, columns: np.ndarray
-) -> Iterator[tuple[Any, Any, Any]]:
+    estimator: Estimator, sample: Sample, columns: np.ndarray
+) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
     """Yield each fold's fitted estimator, with its test matrix and test targets."""
     matrix = sample.matrix[:, columns]
     for train, test in sample.folds:
@@ -55,8 +63,10 @@ def fit_folds(
         yield fitted, matrix[test], sample.targets[test]
 
 
-def _score_all(estimator: Any, metric: Metric, sample: Sample, masks: np.ndarray) -> list[float]:
-    pooled = metric.pools([sample.targets[test] for _, test in sample.folds])
+def _score_all(
+    estimator: Estimator, metric: Metric, sample: Sample, masks: np.ndarray
+) -> list[float]:
+    pooled = metric.pools(sample.truths)
 
     def score(columns: np.ndarray) -> float:
         if not columns.any():

@@ -1,6 +1,7 @@
 """The metrics by name: each with its batched form, and scikit-learn's function for it."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,10 +15,16 @@ from sklearn.dummy import DummyRegressor
 from heartjax.errors import InputError, unknown
 from heartjax.fitness import batch_metrics as batch
 from heartjax.fitness.fitting import OnLabels
+from heartjax.hints import Scorer
 
-_BALANCED_RATIO = 1.5  # the largest class over the smallest
+_SHARE, _ERROR, _UNBOUNDED = (0.0, 1.0), (-math.inf, 0.0), (-math.inf, math.inf)
+_SHARE_FUNCTIONS = (
+    *(metrics.accuracy_score, metrics.balanced_accuracy_score, metrics.roc_auc_score),
+    *(metrics.f1_score, metrics.precision_score, metrics.recall_score),
+    *(metrics.average_precision_score, metrics.jaccard_score),
+)
 
-Output = Literal["class", "ranking", "probability", "value", "estimator"]
+Needs = Literal["class", "ranking", "probability", "value", "estimator"]
 
 
 @dataclass(frozen=True)
@@ -29,21 +36,32 @@ class Metric:
         needs: What `reference` takes from a fitted estimator.
         reference: `(true labels, that output) -> score`, or a scorer if it needs the estimator.
         batched: The same score on a kernel, if there is one.
+        bounds: The lowest and the highest score.
+        counted: Whether `batched` adds only whole numbers, so that any tile gives the same score.
+        row_mean: Whether it is a mean over the rows, which suits a fold of any size.
         binary: Whether it is defined for two classes only.
         users_own: Whether it is a scorer that the user made.
     """
 
     name: str
-    needs: Output
+    needs: Needs
     reference: Callable[..., float]
     batched: batch.BatchMetric | None = None
+    bounds: tuple[float, float] = _SHARE
+    counted: bool = False
+    row_mean: bool = False
     binary: bool = False
     users_own: bool = False
 
     @property
+    def is_error(self) -> bool:
+        """Whether it is a negated error, such as `neg_log_loss`."""
+        return self.bounds[1] == 0
+
+    @property
     def perfect(self) -> float:
         """The score of perfect predictions."""
-        return 0.0 if self.name.startswith("neg_") else 1.0
+        return 0.0 if self.is_error else 1.0
 
     def output(self, fitted: Any, matrix: np.ndarray, n_classes: int) -> np.ndarray:
         """Ask a classifier fitted on class numbers, or a regressor, for what this metric needs."""
@@ -84,14 +102,12 @@ class Metric:
         """Whether some fold is too small for the metric, so that predictions must be pooled."""
         if self.needs == "estimator":
             return False
-        if self.name == "accuracy" or not self.perfect:  # means over rows suit any fold
+        if self.row_mean:
             return all(len(each) == 1 for each in targets_by_fold)
         return any(np.ptp(each) == 0 for each in targets_by_fold)
 
     def constant_loss(self, values: np.ndarray) -> float:
         """The error of the best constant prediction, which makes regression losses unitless."""
-        if self.perfect:
-            return 1.0
         column = values[:, None]
         constants = [DummyRegressor(strategy=s).fit(column, values) for s in ("mean", "median")]
         return min(-self.score(constant, column, values, 0) for constant in constants)
@@ -118,34 +134,47 @@ def _per_class(name: str, macro: bool) -> Metric:
     average = "macro" if macro else "binary"
     reference = partial(getattr(metrics, f"{name}_score"), average=average, zero_division=0)
     batched = batch.PerClass(getattr(batch, name), macro)
-    return Metric(f"{name}_macro" if macro else name, "class", reference, batched, binary=not macro)
+    name += "_macro" if macro else ""
+    return Metric(name, "class", reference, batched, counted=True, binary=not macro)
+
+
+def _error(name: str, error: Callable[..., float], batched: batch.BatchMetric) -> Metric:
+    return Metric(name, "value", partial(_negated, error), batched, _ERROR, row_mean=True)
+
+
+def _of_scorer(scorer: Scorer, name: str | None = None) -> Metric:
+    """Wrap one of scikit-learn's scorers or, with no name, one that the user made."""
+    function, negated = getattr(scorer, "_score_func", scorer), getattr(scorer, "_sign", 1) < 0
+    bounds = _SHARE if function in _SHARE_FUNCTIONS else _UNBOUNDED
+    own_name = "neg_" * negated + getattr(function, "__name__", "score")
+    if own_name.startswith("neg_"):  # a plain function says by its name that it is an error
+        bounds = _ERROR
+    return Metric(name or own_name, "estimator", scorer, None, bounds, users_own=name is None)
 
 
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("accuracy", "class", metrics.accuracy_score, batch.accuracy),
         Metric(
-            "balanced_accuracy", "class", metrics.balanced_accuracy_score, batch.balanced_accuracy
+            "accuracy", "class", metrics.accuracy_score, batch.accuracy, counted=True, row_mean=True
+        ),
+        Metric(
+            "balanced_accuracy",
+            "class",
+            metrics.balanced_accuracy_score,
+            batch.balanced_accuracy,
+            counted=True,
         ),
         *(_per_class(n, macro) for n in ("f1", "precision", "recall") for macro in (False, True)),
-        Metric("matthews_corrcoef", "class", metrics.matthews_corrcoef, batch.matthews),
-        Metric("roc_auc", "ranking", _roc_auc, batch.roc_auc),
-        Metric("roc_auc_ovr", "ranking", _roc_auc, batch.roc_auc),
-        Metric("neg_log_loss", "probability", _neg_log_loss, batch.neg_log_loss),
+        Metric("matthews_corrcoef", "class", metrics.matthews_corrcoef, batch.matthews, (-1, 1)),
+        Metric("roc_auc", "ranking", _roc_auc, batch.roc_auc, counted=True),
+        Metric("roc_auc_ovr", "ranking", _roc_auc, batch.roc_auc, counted=True),
         Metric(
-            "neg_mean_squared_error",
-            "value",
-            partial(_negated, metrics.mean_squared_error),
-            batch.neg_squared_error,
+            "neg_log_loss", "probability", _neg_log_loss, batch.neg_log_loss, _ERROR, row_mean=True
         ),
-        Metric(
-            "neg_mean_absolute_error",
-            "value",
-            partial(_negated, metrics.mean_absolute_error),
-            batch.neg_absolute_error,
-        ),
-        Metric("r2", "value", metrics.r2_score, batch.r2),
+        _error("neg_mean_squared_error", metrics.mean_squared_error, batch.neg_squared_error),
+        _error("neg_mean_absolute_error", metrics.mean_absolute_error, batch.neg_absolute_error),
+        Metric("r2", "value", metrics.r2_score, batch.r2, (-math.inf, 1)),
     )
 }
 _SHORT_NAMES = {
@@ -157,31 +186,17 @@ _SHORT_NAMES = {
 }
 
 
-def named_metric(metric: Any) -> Metric | None:
+def named_metric(metric: str | Scorer | Metric) -> Metric | None:
     """Return the metric for a name or a scorer, or None for "auto"."""
     if isinstance(metric, Metric):
         return metric
     if callable(metric):
         if list(inspect.signature(metric).parameters)[:1] == ["y_true"]:
             raise InputError("metric takes a scorer. Wrap this function in make_scorer.")
-        inner = getattr(metric, "_score_func", metric)
-        sign = "neg_" if getattr(metric, "_sign", 1) < 0 else ""
-        return Metric(
-            sign + getattr(inner, "__name__", "score"), "estimator", metric, users_own=True
-        )
+        return _of_scorer(metric)
     name = _SHORT_NAMES.get(str(metric).lower(), str(metric).lower())
     if name in METRICS or name == "auto":
         return METRICS.get(name)
     if name in metrics.get_scorer_names():
-        return Metric(name, "estimator", metrics.get_scorer(name))
+        return _of_scorer(metrics.get_scorer(name), name)
     raise unknown("metric", metric, ["auto", *METRICS])
-
-
-def default_metric(targets: np.ndarray, n_classes: int) -> Metric:
-    """Accuracy on balanced labels; otherwise a metric that one constant answer cannot win."""
-    if not n_classes:
-        return METRICS["r2"]
-    counts = np.bincount(targets)
-    if counts.max() <= _BALANCED_RATIO * counts.min():
-        return METRICS["accuracy"]
-    return METRICS["roc_auc" if n_classes == 2 else "balanced_accuracy"]

@@ -1,31 +1,36 @@
 """A table, a model and a metric, as a function from feature masks to fitness."""
 
-import threading
 from collections.abc import Sequence
+from dataclasses import FrozenInstanceError
 from functools import cached_property
-from typing import Any
+from typing import NoReturn
 
 import joblib
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
 
-from heartjax.data.preparation import Preparation, as_frame, as_labels
-from heartjax.data.splits import make_folds, sample_rows
+from heartjax import settings
 from heartjax.errors import InputError, real_number, seed_number
 from heartjax.fitness.constraints import Constraints
 from heartjax.fitness.device_scorer import DeviceScorer
+from heartjax.fitness.evaluator import Evaluator
 from heartjax.fitness.host_scorer import HostScorer
-from heartjax.fitness.kernel import Sample
-from heartjax.fitness.memo import Memo
-from heartjax.fitness.models import build_kernel, define_task
-from heartjax.hints import Fold
-
-MOST_ROWS_LEFT_OUT_SINGLY = 10_000
-_ATTACHED = ("scorer", "remembered_fitness", "table_lock", "joined")
+from heartjax.fitness.jax_fitness import JaxFitness, check_width
+from heartjax.fitness.metrics import Metric
+from heartjax.fitness.models.registry import model_of
+from heartjax.fitness.sample import Sample, choose_rows
+from heartjax.fitness.task import define_task
+from heartjax.fitness.weights import Weights
+from heartjax.hints import Costs, CrossValidation, Estimator, Features, Scorer, TableLike
+from heartjax.layout import Layout, current_layout
+from heartjax.prepare.preparation import Preparation, as_frame, as_labels
+from heartjax.settings import ProblemSettings
 
 
 class Problem:
-    """Scores feature subsets by cross-validation.
+    """Scores feature subsets by cross-validation. It cannot be changed once it is made.
 
     `fitness = (1 - size_penalty) * loss + size_penalty * selected / total`, and lower wins. The
     rows are prepared once and all folds share that, so keep the rows behind a reported score out.
@@ -58,185 +63,172 @@ class Problem:
 
     def __init__(
         self,
-        X: Any,
-        y: Any,
-        model: Any = "knn",
-        metric: Any = "auto",
-        cv: Any = 5,
-        size_penalty: float = 0.01,
-        seed: int = 0,
+        X: TableLike,
+        y: ArrayLike,
+        model: str | Estimator = settings.MODEL,
+        metric: str | Scorer | Metric = ProblemSettings.metric,
+        cv: CrossValidation = ProblemSettings.cv,
+        size_penalty: float = ProblemSettings.size_penalty,
+        seed: int = settings.SEED,
         *,
-        groups: Any = None,
-        scale: str | None = "minmax",
+        groups: ArrayLike | None = None,
+        scale: str | None = ProblemSettings.scale,
         one_hot: Sequence[str] | None = None,
-        max_features: int | None = None,
-        always: Any = None,
-        never: Any = None,
-        costs: Any = None,
-        max_rows: int | None = None,
+        max_features: int | None = ProblemSettings.max_features,
+        always: Features | None = ProblemSettings.always,
+        never: Features | None = ProblemSettings.never,
+        costs: Costs | None = ProblemSettings.costs,
+        max_rows: int | None = ProblemSettings.max_rows,
         name: str = "table",
     ):
         frame = as_frame(X)
         labels = as_labels(y, len(frame))
-        self.name, self.notes, self.fits = name, list[str](), 0
+        self.name, self.notes = name, list[str]()
         self.size_penalty = real_number("size_penalty", size_penalty, 0, 1)
         self.task = define_task(model, metric, labels, seed_number(seed))
-        self.estimator, self.metric = self.task.estimator, self.task.metric.name
+        self.metric, target = self.task.metric.name, self.task.target
         self.preparation = Preparation(scale, one_hot)
         self.matrix = self.preparation.fit_transform(frame)
-        self.targets = self.task.encode(labels)
+        self.targets = np.array(target.encode(labels))
+        self.matrix.flags.writeable = self.targets.flags.writeable = False
         self.feature_names = self.preparation.feature_names_
         sources = frame.columns[self.preparation.feature_sources_].tolist()
         self.constraints = Constraints.of(
             self.feature_names, sources, max_features, always, never, costs
         )
-        self.sample = self._split(frame, cv, groups, max_rows, seed)
-        self.table: np.ndarray | None = None  # see `heartjax.fitness.table`
+        self.rows, self.folds = choose_rows(frame, self.targets, target, cv, groups, max_rows, seed)
         self._attach()
-        if not self.on_kernel:
-            metric = self.task.metric
-            cause = repr(self.estimator) if metric.batched else f"the metric {metric.name}"
+        if len(self.sample.matrix) < len(frame):
             self.notes.append(
-                f"Slow path: no JAX kernel computes {' '.join(cause.split())} here, so "
-                "scikit-learn fits each subset."
+                f"The search used a sample of {len(self.sample.matrix):,} of {len(frame):,} rows. "
+                "Raise max_rows to use more."
             )
+        if not self.on_kernel:
+            self.notes.append(f"Slow path: {self._slow_cause()}, so scikit-learn fits each subset.")
+
+    @property
+    def estimator(self) -> Estimator:
+        return clone(self.task.estimator)
 
     @property
     def n_features(self) -> int:
         return len(self.feature_names)
 
     @property
+    def fits(self) -> int:
+        return self.evaluator.fits
+
+    @property
     def on_kernel(self) -> bool:
         """Whether a JAX kernel scores the subsets, and not scikit-learn."""
-        return isinstance(self.scorer, DeviceScorer)
+        return self.evaluator.jax_fitness is not None
+
+    @property
+    def jax_fitness(self) -> JaxFitness:
+        """`fitness` as a pytree and a pure function, for use inside `jax.jit`, `vmap` or `scan`."""
+        if self.evaluator.jax_fitness is None:
+            raise InputError(
+                f"There is no jax_fitness: {self._slow_cause()}. Call fitness outside jax.jit, or "
+                "choose a model and a metric that run on JAX."
+            )
+        return self.evaluator.jax_fitness
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that decides a subset's fitness."""
-        settings = {name: _stable(value) for name, value in self.estimator.get_params().items()}
-        model = (type(self.estimator).__name__, settings, self.metric, self.size_penalty)
-        scorer = self.task.metric.reference if self.task.metric.needs == "estimator" else None
-        layout = (self.feature_names, self.preparation.column_features_, vars(self.constraints))
-        return joblib.hash((tuple(self.sample), model, _stable(scorer), layout), hash_name="sha1")
+        """A hash of all that decides a subset's fitness. Saved results are found by it."""
+        estimator, metric, sample = self.task.estimator, self.task.metric, self.sample
+        options = {name: _stable(value) for name, value in estimator.get_params().items()}
+        model = (type(estimator).__name__, options, self.metric, self.size_penalty)
+        scorer = metric.reference if metric.needs == "estimator" else None
+        rows = (sample.matrix, sample.targets, sample.n_classes, sample.folds, sample.labels)
+        features = (self.feature_names, self.preparation.column_features_, vars(self.constraints))
+        return joblib.hash((rows, model, _stable(scorer), features), hash_name="sha1")
 
-    def fitness(self, masks: Any) -> np.ndarray:
+    def fitness(self, masks: ArrayLike) -> np.ndarray:
         """Score bool masks `(..., features)`. An empty or forbidden subset scores infinity.
 
-        This runs on the host and compiles its own programs, so do not call it inside `jax.jit`.
+        This takes and returns the host's arrays. Inside `jax.jit`, use `jax_fitness`.
         """
-        flat = self.as_masks(masks)
-        fitness = self.fitness_of(self._scores(flat), self.constraints.cost(flat))
-        fitness[~self.constraints.allows(flat)] = np.inf
-        return fitness.reshape(np.shape(masks)[:-1])
+        return self.evaluator.fitness(self.as_masks(masks)).reshape(np.shape(masks)[:-1])
 
-    def score(self, masks: Any) -> np.ndarray:
+    def score(self, masks: ArrayLike) -> np.ndarray:
         """Return the cross-validated metric. For a searched subset it is optimistic."""
         flat = self.as_masks(masks)
-        scores = np.where(flat.any(axis=1), self._scores(flat), np.nan)
-        if self.on_kernel and not self.task.metric.perfect and not self.sample.n_classes:
-            scores *= self.task.metric.constant_loss(self.targets[self.rows]) / self._unit_loss
+        scores = np.where(flat.any(axis=1), self.evaluator.scores(flat), np.nan)
+        # A kernel's errors are in the units of `Target.for_kernel`.
+        scores *= self._unit_loss(self.targets[self.rows]) / self._unit_loss(self.sample.targets)
         return scores.reshape(np.shape(masks)[:-1])
 
-    def fitness_of(self, scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        """Combine the scorer's scores with subsets' costs. NaN becomes infinity."""
-        loss = (self.task.metric.perfect - scores.astype(np.float64)) / self._unit_loss
-        share = costs / self.constraints.costs.sum()
-        fitness = ((1 - self.size_penalty) * loss + self.size_penalty * share).astype(np.float32)
-        fitness[np.isnan(fitness)] = np.inf
-        return fitness
-
-    def names(self, mask: Any) -> list[str]:
+    def names(self, mask: ArrayLike) -> list[str]:
         """Name the features of one mask."""
         return [self.feature_names[at] for at in np.flatnonzero(self.as_masks(mask)[0])]
 
     def columns(self, masks: np.ndarray) -> np.ndarray:
         """Turn feature masks into masks over the prepared matrix's columns."""
-        owners = self.preparation.column_features_
-        return masks if len(owners) == self.n_features else masks.take(owners, axis=-1)
+        return self.evaluator.columns(masks)
 
-    def as_masks(self, masks: Any) -> np.ndarray:
+    def as_masks(self, masks: ArrayLike) -> np.ndarray:
         """Check masks, and return them as bool `(subsets, features)`."""
         if isinstance(masks, pd.Series | pd.DataFrame):
             by_name = set(masks.keys()) == set(self.feature_names)
             masks = masks[self.feature_names] if by_name else masks
         masks = np.asarray(masks)
-        if masks.shape[-1:] != (self.n_features,):
-            raise InputError(
-                f"masks has shape {masks.shape}, but the problem has {self.n_features} features. "
-                "Give one True or False per feature, on the last axis."
-            )
+        check_width(masks.shape, self.n_features)
         if masks.dtype != bool and not ((masks == 0) | (masks == 1)).all():
             raise InputError("masks must hold only True and False, or 0 and 1.")
         return masks.astype(bool, copy=False).reshape(-1, self.n_features)
 
     def __repr__(self) -> str:
         shape = f"{len(self.sample.matrix):,} rows, {self.n_features:,} features"
-        return (
-            f"Problem({shape}, {self.estimator!r}, {self.metric}, {len(self.sample.folds)} folds)"
+        return f"Problem({shape}, {self.task.estimator!r}, {self.metric}, {len(self.folds)} folds)"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "evaluator" in vars(self):
+            self.__delattr__(name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise FrozenInstanceError(
+            f"A Problem cannot be changed. For another {name}, make a new one."
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {name: each for name, each in vars(self).items() if name not in _ATTACHED}
-        return state | {"sample": self.sample._replace(targets=self.targets[self.rows])}
+    def __getstate__(self) -> dict[str, object]:
+        return {n: each for n, each in vars(self).items() if n not in ("sample", "evaluator")}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self._attach()
 
     def _attach(self) -> None:
-        """Make what belongs to this process and its devices."""
-        self.scorer = self._choose_scorer()
-        self.remembered_fitness = Memo(self.fitness)
-        self.table_lock = threading.Lock()
-        self.joined: tuple[list[np.ndarray], Any] = ([], None)
+        """Make what belongs to this process and its devices. Setting `evaluator` freezes all."""
+        task, layout = self.task, current_layout()
+        rows = (self.matrix[self.rows], self.targets[self.rows])
+        self.sample, scorer = self._scorer(
+            Sample(*rows, task.target, self.folds, task.named_labels), layout
+        )
+        unit = self._unit_loss(self.sample.targets)
+        weights = Weights.of(self.constraints, task.metric.perfect, self.size_penalty, unit)
+        self.evaluator = Evaluator(scorer, weights, self.preparation.column_features_, layout)
 
-    def _scores(self, masks: np.ndarray) -> np.ndarray:
-        self.fits += len(masks)
-        return self.scorer.scores(self.columns(masks))
+    def _scorer(self, sample: Sample, layout: Layout) -> tuple[Sample, DeviceScorer | HostScorer]:
+        estimator, metric, target = self.task
+        rescaled = sample._replace(targets=target.for_kernel(sample.targets))
+        model = model_of(estimator)
+        kernel = model.checked_kernel(estimator, rescaled, layout) if model else None
+        if model and kernel and metric.batched:
+            return rescaled, DeviceScorer(kernel, model.output(estimator), metric, rescaled, layout)
+        return sample, HostScorer(estimator, metric, sample)
 
-    @cached_property
-    def _unit_loss(self) -> float:
-        return 1.0 if self.sample.n_classes else self.task.metric.constant_loss(self.sample.targets)
+    def _unit_loss(self, targets: np.ndarray) -> float:
+        return self.task.target.unit_loss(targets, self.task.metric)
 
-    def _split(self, frame: Any, cv: Any, groups: Any, max_rows: int | None, seed: int) -> Sample:
-        n_classes = len(self.task.classes)
-        options: dict[str, Any] = {"seed": seed, "stratify": n_classes > 0}
-        self.rows: Any = slice(None)
-        fixed_folds = not isinstance(cv, str | int | float | np.number) and not hasattr(cv, "split")
-        if max_rows is not None and not fixed_folds:
-            rows = sample_rows(self.targets, max_rows, groups, **options)
-            if len(rows) < len(frame):
-                self.notes.append(
-                    f"The search used a sample of {len(rows):,} of {len(frame):,} rows. "
-                    "Raise max_rows to use more."
-                )
-                self.rows, frame = rows, frame.iloc[rows]
-                groups = None if groups is None else np.asarray(groups)[rows]
-        singly = (isinstance(cv, str) and cv == "loo") or type(cv).__name__ == "LeaveOneOut"
-        if singly and len(frame) > MOST_ROWS_LEFT_OUT_SINGLY:
-            raise InputError(
-                f"Leave-one-out is limited to {MOST_ROWS_LEFT_OUT_SINGLY:,} rows, and there are "
-                f"{len(frame):,}. Use cv=5, or set max_rows."
-            )
-        targets = self.targets[self.rows]
-        folds = make_folds(cv, frame, targets, groups, **options)
-        _check_folds(folds, targets, n_classes)
-        return Sample(self.matrix[self.rows], targets, n_classes, folds, self.task.named_labels)
-
-    def _choose_scorer(self) -> DeviceScorer | HostScorer:
-        metric, sample = self.task.metric, self.sample
-        if not sample.n_classes:
-            # Both regression kernels follow a change of units, and float32 needs one.
-            targets = sample.targets - sample.targets.mean()
-            sample = sample._replace(targets=targets / targets.std())
-        kernel = build_kernel(self.estimator, sample)
-        if kernel and metric.batched:
-            self.sample = sample
-            return DeviceScorer(kernel, metric, sample)
-        return HostScorer(self.estimator, metric, self.sample)
+    def _slow_cause(self) -> str:
+        estimator, metric, _ = self.task
+        cause = repr(estimator) if metric.batched else f"the metric {metric.name}"
+        return f"no JAX kernel computes {' '.join(cause.split())} here"
 
 
-def as_problem(problem: Any) -> Problem:
+def as_problem(problem: object) -> Problem:
     """Return `problem`, or raise if it is something else."""
     if not isinstance(problem, Problem):
         hint = "Pass its .problem." if hasattr(problem, "problem") else "Build one from X and y."
@@ -244,15 +236,11 @@ def as_problem(problem: Any) -> Problem:
     return problem
 
 
-def _check_folds(folds: list[Fold], targets: np.ndarray, n_classes: int) -> None:
-    if n_classes and any(np.ptp(targets[train]) == 0 for train, _ in folds):
-        raise InputError(
-            "A fold's training rows hold one class only. Give more rows of the rare class, "
-            "or change cv or groups."
-        )
-
-
-def _stable(value: Any) -> Any:
+def _stable(value: object) -> object:
     """Describe a setting without the memory addresses that differ between runs."""
     code = getattr(value, "__code__", None)
-    return repr(value) if code is None else (value.__qualname__, code.co_code, code.co_names)
+    return (
+        repr(value)
+        if code is None
+        else (getattr(value, "__qualname__", ""), code.co_code, code.co_names)
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import ArrayLike
 
 from heartjax.optimizers.base import Space
 from heartjax.optimizers.draws import Draws
@@ -14,6 +15,7 @@ from heartjax.optimizers.draws import Draws
 LIMIT = 6.0
 _PRIORITY_BITS = 10
 _TIE_BITS = 20
+_DIGIT_BITS = 5
 
 Curve = Callable[[jax.Array], jax.Array]
 
@@ -82,19 +84,25 @@ TRANSFERS: dict[str, Transfer] = {
 }
 
 
-def keep_at_most(masks: jax.Array, shares: jax.Array, limit: jax.Array, draws: Draws) -> jax.Array:
+def keep_at_most(
+    masks: jax.Array, shares: jax.Array, limit: ArrayLike, draws: Draws, gpu: bool = False
+) -> jax.Array:
     """Clear bits until no mask has more than `limit`, lowest share in [0, 1] first.
 
-    Equal shares go in random order. Bisection finds each mask's cut, since a sort is far slower.
+    Equal shares go in random order. A sort is slow, so each mask's cut is found digit by digit: in
+    binary on a CPU, and in a few long digits on a GPU.
     """
     priorities = (shares * (2**_PRIORITY_BITS - 1)).astype(jnp.int32) << _TIE_BITS
     ties = (draws.bits(masks.shape) >> (32 - _TIE_BITS)).astype(jnp.int32)
     keys = jnp.where(masks, priorities | ties | 1, 0)
+    bits = _DIGIT_BITS if gpu else 1
+    rounds, digits = (_PRIORITY_BITS + _TIE_BITS) // bits, jnp.arange(1, 2**bits, dtype=jnp.int32)
 
     def refine(round: jax.Array, cuts: jax.Array) -> jax.Array:
-        higher = cuts | 2 ** (_PRIORITY_BITS + _TIE_BITS - 1) >> round
-        crowded = (keys >= higher).sum(1, keepdims=True, dtype=jnp.int32) > limit
-        return jnp.where(crowded, higher, cuts)
+        shift = bits * (rounds - 1 - round)
+        higher = cuts | digits[None] << shift
+        crowded = (keys[:, None] >= higher[..., None]).sum(2, dtype=jnp.int32) > limit
+        return cuts | crowded.sum(1, keepdims=True, dtype=jnp.int32) << shift
 
     lowest = jnp.zeros((len(masks), 1), jnp.int32)
-    return keys > lax.fori_loop(jnp.int32(0), jnp.int32(_PRIORITY_BITS + _TIE_BITS), refine, lowest)
+    return keys > lax.fori_loop(0, rounds, refine, lowest, unroll=gpu)

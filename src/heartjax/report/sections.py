@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from heartjax.data.dataset import Dataset
+from heartjax.data.words import counted
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.statistics import LEVEL, compare, contenders
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.words import counted
 from heartjax.report.page import Chart, Item, Page, Section, Table
 
 _PLOTS = "heartjax.report.plots"

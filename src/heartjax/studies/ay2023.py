@@ -5,28 +5,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 
-from heartjax import devices
+from heartjax import devices, threads
+from heartjax.data.dataset import Dataset
+from heartjax.data.datasets import paper_features
+from heartjax.data.loading import load
 from heartjax.engine.exhaustive import exhaustive
-from heartjax.engine.plan import Plan
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
+from heartjax.engine.spec import SearchSpec
 from heartjax.engine.sweep import sweep
 from heartjax.evaluation.classifiers import score_subsets
 from heartjax.evaluation.cross_check import CrossCheck, cross_check
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Fold, Progress
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.datasets import paper_features
-from heartjax.reading.loading import load
+from heartjax.settings import SearchSettings
 from heartjax.studies import ay2023_paper as paper
 from heartjax.studies.ay2023_report import OPTIMUM, PAPER, UNTOUCHED, Findings, report
 from heartjax.studies.study import Sources, Study, repeated_splits
+from heartjax.workers import in_processes
 
 TITLE = "Ay, Ekinci and Garip (2023), reproduced"
 WITHOUT_TIME = "heart_failure without time"
@@ -97,14 +98,14 @@ def run(
         folder=folder,
         progress=lambda share: progress(0.4 * share),
     )
-    plans = [
-        Plan.of(optimizer, population, iterations, 1, seed)
+    specs = [
+        SearchSpec.of(optimizer, SearchSettings(population, iterations, 1, seed))
         for optimizer, population in itertools.product(paper.OPTIMIZERS, dict.fromkeys(populations))
     ]
     picks = []
     for number, (name, case) in enumerate(cases.items(), start=1):
         own = [result for result in grid.results if result.dataset == name]
-        picks += _picks(case, own, plans if name in searched else [])
+        picks += _picks(case, own, specs if name in searched else [])
         progress(0.4 + 0.3 * number / len(cases))
     scores, check = _scores(picks, seed, lambda share: progress(0.7 + 0.3 * share))
 
@@ -128,10 +129,14 @@ def _case(name: str, data: Dataset, splits: list[Fold], test_size: float, seed: 
     return _Case(Problem(data.X, data.y, cv=splits[:1], **options), holdouts)
 
 
-def _picks(case: _Case, grid: list[SearchResult], plans: list[Plan]) -> list[_Pick]:
+def _picks(case: _Case, grid: list[SearchResult], specs: list[SearchSpec]) -> list[_Pick]:
     """Run the searches on each split's training rows, and gather the subsets of both protocols."""
     problems = [holdout.problem for holdout in case.holdouts]
-    honest = list(devices.in_threads(lambda plan: search_many(problems, plan, True), plans))
+    honest = list(
+        threads.in_threads(
+            lambda spec: search_many(problems, spec, True), specs, devices.programs_at_once()
+        )
+    )
     leaky, (train, test) = case.leaky, case.leaky.sample.folds[0]
     rows = (leaky.matrix[train], leaky.targets[train], leaky.matrix[test], leaky.targets[test])
     picks = [_Pick(PAPER, 0, leaky, _subsets(leaky, grid), rows)]
@@ -151,10 +156,11 @@ def _subsets(problem: Problem, results: list[SearchResult]) -> dict[tuple[str, i
 def _scores(picks: list[_Pick], seed: int, progress: Progress) -> tuple[pd.DataFrame, CrossCheck]:
     """Score the five classifiers on each distinct subset. Forests hold the GIL, so in processes."""
     distinct = [np.unique(list(p.subsets.values()), axis=0, return_inverse=True) for p in picks]
-    scored = joblib.Parallel(-1, return_as="generator")(
-        joblib.delayed(score_subsets)(pick.problem.columns(masks), *pick.rows, seed)
+    jobs = (
+        (pick.problem.columns(masks), *pick.rows, seed)
         for pick, (masks, _) in zip(picks, distinct, strict=True)
     )
+    scored = in_processes(score_subsets, jobs)
     rows, check = [], CrossCheck()
     for done, (pick, (masks, places), scores) in enumerate(
         zip(picks, distinct, scored, strict=True)

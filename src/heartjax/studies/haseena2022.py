@@ -13,12 +13,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from threadpoolctl import threadpool_limits
 
+from heartjax.data.dataset import Dataset
+from heartjax.data.datasets import complete_rows, uci_codes
+from heartjax.data.loading import load
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.evaluation.cross_check import CrossCheck, cross_check
 from heartjax.hints import Fold, Progress
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.datasets import complete_rows, uci_codes
-from heartjax.reading.loading import load
 from heartjax.report.page import Page, Section, Table
 from heartjax.report.sections import chart
 from heartjax.studies.haseena2022_pipeline import pipeline

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from heartjax.data.preparation import Preparation
+from heartjax.prepare.preparation import Preparation
 from heartjax.selector import FeatureSelector
 
 

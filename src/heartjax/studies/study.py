@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from heartjax.data.splits import make_folds
+from heartjax.data.dataset import Dataset
+from heartjax.data.datasets import DatasetUnavailable
 from heartjax.errors import InputError, real_number, seed_number, whole_number
 from heartjax.evaluation.cross_check import CrossCheck
 from heartjax.hints import Fold
-from heartjax.reading.dataset import Dataset
-from heartjax.reading.datasets import DatasetUnavailable
+from heartjax.prepare.splits import make_folds
 from heartjax.report.page import Page
 
 

@@ -1,0 +1,279 @@
+"""Give each column the type of what its cells say: numbers, booleans, dates or categories."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from heartjax.data.numerals import Numerals, split_unit
+from heartjax.data.table import RawTable, as_list
+from heartjax.data.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
+from heartjax.errors import InputError
+from heartjax.hints import MissingCodes
+from heartjax.prepare.frames import numbers_of, of_kind, spell, with_columns
+
+_MOST_CODES = 5  # up to this many whole numbers among words are levels, as in 0, 1, 2, 3+
+_MOST_STRAY_WORDS, _STRAY_SHARE = 20, 0.03
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
+_DATE = re.compile(
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}|(?:19|20)\d\d-[01]\d"
+    rf"|(?:\d\d?[- ]?)?{_MONTH}[-, ]*(?:\d\d?,? )?\d{{2,4}})(?:[ t]{_TIME})?|{_TIME}",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class _Text:
+    """A text column as its distinct values. Missing cells have the code -1."""
+
+    name: str
+    codes: np.ndarray
+    values: list[str]
+    most_levels: int  # so few values with a unit are levels, as in 1st, 2nd, 3rd
+
+    def __post_init__(self) -> None:
+        self.counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        self.numerals = Numerals.of(self.values)
+        self.units = [""] * len(self.values)
+        self.void = np.array([value.casefold() in MISSING_NUMBER for value in self.values], bool)
+        if not (self.numerals.numeric | self.void).all():
+            self._split_units()
+
+    def _split_units(self) -> None:
+        pairs = [split_unit(value) for value in self.values]
+        with_unit = sum(bool(unit) for _, unit in pairs)
+        if with_unit > self.most_levels and 2 * with_unit > len(pairs):
+            self.numerals = Numerals.of([number for number, _ in pairs])
+            self.units = [unit for _, unit in pairs]
+
+    def spread(self, values: np.ndarray, missing: object) -> np.ndarray:
+        """Give each cell the entry of its value."""
+        return np.append(values, np.asarray(missing))[self.codes]
+
+
+class Cells:
+    """Types the columns of one table, and adds to its notes what that took.
+
+    Args:
+        table: The table as it was read.
+        missing: Further codes for a missing cell, or a mapping from a column to its own codes.
+        decimal: The decimal mark, or None to infer it.
+        exact: The columns in which values that differ in case or spacing stay apart.
+    """
+
+    def __init__(
+        self,
+        table: RawTable,
+        missing: MissingCodes | None,
+        decimal: str | None,
+        exact: Collection[str] = (),
+    ):
+        self.table, self.decimal = table, decimal
+        by_column = missing if isinstance(missing, Mapping) else {}
+        self.own_codes = {
+            table.columns("missing", name)[0]: as_list(codes) for name, codes in by_column.items()
+        }
+        self.codes = [] if isinstance(missing, Mapping) else as_list(missing)
+        self.remarks: dict[str, list[str]] = {}
+        self.marks: set[str] = set()
+        self.dates: set[str] = set()
+        self.exact = exact
+
+    def typed(
+        self, names: list[str], *, levels: Collection[str] = (), numbers: Collection[str] = ()
+    ) -> pd.DataFrame:
+        """Return some columns, typed. Text dates stay categories, and are listed in `dates`.
+
+        Args:
+            names: The columns to return.
+            levels: Those in which words may stand among numbers.
+            numbers: Those in which any word is an error.
+        """
+        frame = self.table.frame
+        frame = frame if names == frame.columns.tolist() else frame[names]
+        untyped = frame.columns[~of_kind(frame, "biufmM")]
+        texts = [self._text(frame[name], name in numbers) for name in untyped]
+        if texts:
+            self.marks = self._proven_marks(frame, texts)
+        columns = {}
+        for text in texts:
+            given, numeric = frame[text.name], text.name in numbers
+            declared = given.dtype == "category" and not numeric and not self.table.separator
+            column = self._convert(text, declared or text.name in levels, numeric)
+            columns[text.name] = _keep_categories(given, column) if declared else column
+        frame = self._blank_codes(with_columns(frame, columns))
+        self.table.notes += [say.replace("{}", listed(at), 1) for say, at in self.remarks.items()]
+        return frame
+
+    def refuse_infinity(self, frame: pd.DataFrame) -> None:
+        """Raise the error that names the first infinite cell, if there is one."""
+        floats = of_kind(frame, "f")
+        if (infinite := np.isinf(numbers_of(frame, floats))).any():
+            row, place = np.argwhere(infinite)[0]
+            raise InputError(
+                f"Column {frame.columns[floats][place]!r} is infinite in row "
+                f"{self.table.rows[frame.index[row]]}. Correct that cell, or set missing to inf."
+            )
+
+    def _remark(self, sentence: str, name: str) -> None:
+        self.remarks.setdefault(sentence, []).append(name)
+
+    def _text(self, column: pd.Series, numbers: bool) -> _Text:
+        own = self.own_codes.get(column.name, [])
+        blank = MISSING | {tidy(spell(code)).casefold() for code in [*self.codes, *own]}
+        codes, uniques = pd.factorize(column)
+        values = [tidy(spell(value)) for value in uniques.tolist()]
+        known = np.array([None if value.casefold() in blank else value for value in values], object)
+        merged, distinct = pd.factorize(known)
+        most_levels = 0 if numbers else _MOST_CODES
+        return _Text(column.name, np.append(merged, -1)[codes], distinct.tolist(), most_levels)
+
+    def _proven_marks(self, frame: pd.DataFrame, texts: list[_Text]) -> set[str]:
+        numeric = [text.numerals for text in texts if (text.numerals.numeric | text.void).all()]
+        marks = {mark for mark in ".," if any(numerals.proof(mark) for numerals in numeric)}
+        parsed = self.table.separator is not None  # typed numbers say nothing about spelling
+        if parsed and np.any(np.abs(np.modf(numbers_of(frame, of_kind(frame, "f")))[0]) > 0):
+            marks.add(".")
+        return marks
+
+    def _convert(self, text: _Text, levels: bool, numbers: bool) -> pd.Series:
+        numeric = text.numerals.numeric
+        words = ~numeric & ~text.void
+        if not text.values:
+            return pd.Series(np.nan, index=self.table.frame.index)
+        if numeric.any() and not words.any() and not (levels and any(text.units)):
+            return self._numbers(text)
+        if numbers and not words.any():
+            return pd.Series(np.nan, index=self.table.frame.index)
+        if numbers or (not levels and _has_stray_words(text, numeric, words)):
+            raise self._stray(text, words, "holds numbers")
+        if numeric.any() and not levels and not any(text.units):
+            word = listed([text.values[int(words.argmax())]])
+            self._remark(f"Read {{}} as categories: {word} stands among the numbers.", text.name)
+        if 10 * sum(bool(_DATE.fullmatch(value)) for value in text.values) > 8 * len(text.values):
+            self.dates.add(text.name)
+        return self._categories(text, exact=text.name in self.exact)
+
+    def _stray(self, text: _Text, odd: np.ndarray, usual: str) -> InputError:
+        cells = text.spread(odd, False)
+        first = int(cells.argmax())
+        others = f" ({cells.sum():,} cells are like it)" if cells.sum() > 1 else ""
+        return InputError(
+            f"Column {text.name!r} {usual}, but row {self.table.rows[first]} has "
+            f"{listed([text.values[text.codes[first]]])}{others}. Correct it, add it to missing, "
+            "or add the column to categorical or drop."
+        )
+
+    def _numbers(self, text: _Text) -> pd.Series:
+        mark = self._mark(text)
+        if (odd := ~text.numerals.fits[mark] & ~text.void).any():
+            word = "point" if mark == "." else "comma"
+            raise self._stray(text, odd, f"is read with decimal set to {word}")
+        if units := Counter(value_key(unit) for unit in text.units if unit):
+            unit = units.most_common(1)[0][0]
+            odd = np.array([value_key(each) != unit for each in text.units]) & ~text.void
+            shown = text.units[int((~odd & ~text.void).argmax())]
+            if odd.any():
+                raise self._stray(text, odd, f"holds numbers in {shown!r}")
+            self._remark(f"Read {{}} as numbers, without the unit {shown!r}.", text.name)
+        spelled = "".join(text.numerals.texts)
+        if mark == "," and "," in spelled:
+            self._remark("Read decimal commas in {}.", text.name)
+        if ("," if mark == "." else ".") in spelled:
+            self._remark("Read thousands separators in {}.", text.name)
+        if text.void.any():
+            void = listed(np.array(text.values)[text.void])
+            self._remark(f"In {{}}, read {void} as missing.", text.name)
+        return whole_if_possible(pd.Series(text.spread(text.numerals.values(mark), np.nan)))
+
+    def _mark(self, text: _Text) -> str:
+        """Take the decimal mark from the settings, else the column, else the other columns."""
+        points, commas = text.numerals.proof("."), text.numerals.proof(",")
+        if self.decimal or points or commas:
+            return self.decimal or ("." if points >= commas else ",")
+        ambiguous = text.numerals.ambiguous
+        if len(self.marks) == 1 and ambiguous.any():
+            return next(iter(self.marks))
+        if not ambiguous.any() or (self.table.separator == "," and not self.marks):
+            return "."
+        first = int(text.spread(ambiguous, False).argmax())
+        value = text.values[text.codes[first]]
+        if self.table.separator != ";" and "," not in "".join(text.values) and not self.marks:
+            return "."
+        raise InputError(
+            f"Column {text.name!r} has {value!r} in row {self.table.rows[first]}, which could "
+            "be a decimal or thousands. Set decimal to point or comma."
+        )
+
+    def _categories(self, text: _Text, exact: bool) -> pd.Series:
+        """Write each value in its commonest spelling."""
+        keys = text.values if exact else [value_key(value) for value in text.values]
+        usual: dict[str, str] = {}
+        for at in np.argsort(-text.counts, kind="stable").tolist():
+            usual.setdefault(keys[at], text.values[at])
+        if rare := [at for at, key in enumerate(keys) if usual[key] != text.values[at]]:
+            example = f"{listed([text.values[rare[0]]])} as {listed([usual[keys[rare[0]]]])}"
+            self._remark(f"Merged spellings in {{}}, such as {example}.", text.name)
+        if {key.casefold() for key in usual} <= {"true", "false"}:
+            truths = np.array([key.casefold() == "true" for key in keys], dtype=object)
+            dtype = "boolean" if (text.codes < 0).any() else bool
+            return pd.Series(text.spread(truths, None), dtype=dtype)
+        codes, categories = pd.factorize(np.array([usual[key] for key in keys], object), sort=True)
+        return pd.Series(pd.Categorical.from_codes(text.spread(codes, -1), categories.tolist()))
+
+    def _blank_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Make the user's numeric codes missing, however the file spelled them."""
+        numeric = frame.columns[of_kind(frame, "iuf")]
+        scopes = [(numeric, self.codes)] if self.codes else []
+        scopes += [([name], codes) for name, codes in self.own_codes.items() if name in numeric]
+        for names, codes in scopes:
+            values = Numerals.of([spell(code) for code in codes]).values(".")
+            hits = frame[names].isin(values[~np.isnan(values)])
+            hit = hits.columns[hits.any().to_numpy(dtype=bool)]
+            if len(hit):
+                frame = with_columns(frame, dict(frame[hit].mask(hits[hit]).items()))
+                self.table.notes.append(f"In {listed(hit)}, read {listed(codes)} as missing.")
+        return frame
+
+
+def whole_if_possible(column: pd.Series) -> pd.Series:
+    """Return floats as int64 if all are whole, so that 12.0 and 12 load alike."""
+    if column.dtype.kind not in "iuf" or column.hasnans:
+        return column
+    values = column.to_numpy(dtype=np.float64)
+    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    return column.astype("int64") if whole else column
+
+
+def as_categories(column: pd.Series) -> pd.Series:
+    """Return a column as categories, with whole numbers as integers."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    codes, values = pd.factorize(column, sort=True)
+    categories = whole_if_possible(pd.Series(values.tolist()))
+    return pd.Series(pd.Categorical.from_codes(codes, categories), column.index, name=column.name)
+
+
+def _keep_categories(given: pd.Series, typed: pd.Series) -> pd.Series:
+    """Keep a categorical column's own dtype, unless some of its values had to change."""
+    same = given.isna().equals(typed.isna()) and given.nunique() == typed.nunique()
+    return given if same else as_categories(typed)
+
+
+def _has_stray_words(text: _Text, numeric: np.ndarray, words: np.ndarray) -> bool:
+    """Tell a numeric column with a few bad cells from codes that mix digits and letters."""
+    numbers = int(numeric.sum())
+    if numbers > 1 and text.counts[words].sum() <= _STRAY_SHARE * text.counts.sum():
+        return True
+    fractions = any(
+        "." in text.values[at] or "," in text.values[at] for at in np.flatnonzero(numeric)
+    )
+    if numbers <= (1 if fractions else _MOST_CODES):
+        return False
+    most_rows = text.counts[numeric].sum() >= text.counts[words].sum()
+    few_words = words.sum() <= max(_MOST_STRAY_WORDS, numbers // 10)
+    return bool(few_words and (most_rows or numbers > 2 * words.sum()))

@@ -1,0 +1,109 @@
+"""Check the label column, and code it as 0 and 1 if a class is named."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from heartjax.data.cells import whole_if_possible
+from heartjax.data.numerals import Numerals, is_number
+from heartjax.data.roles import is_free_text
+from heartjax.data.table import as_list
+from heartjax.data.words import counted, listed, value_key
+from heartjax.errors import InputError, unknown
+from heartjax.hints import Values
+from heartjax.prepare.frames import spell
+
+_MOST_CLASSES, _MOST_SHOWN = 50, 6
+
+
+@dataclass
+class Labels:
+    """The label of each row that has one, with its coding and the notes on it."""
+
+    y: pd.Series
+    notes: list[str]
+    codes: dict[str, int] = field(default_factory=dict)
+    other_code: int | None = None
+
+
+def read_labels(
+    column: pd.Series, positive: Values | None, negative: Values | None, *, dates: bool
+) -> Labels:
+    """Drop the rows without a label, and code the classes that are named.
+
+    Raises:
+        InputError: If the column cannot be a label, or a named class is not in it.
+    """
+    name = column.name
+    labels = Labels(_plain(column.dropna()), [])
+    if absent := len(column) - len(labels.y):
+        labels.notes.append(f"Dropped {counted(absent, 'row')} with no label.")
+    if dates or column.dtype.kind in "mM" or is_free_text(labels.y):
+        held = "dates" if dates or column.dtype.kind in "mM" else "names or free text"
+        raise InputError(f"The label {name!r} holds {held}. Set target to the column to predict.")
+    if len(labels.y) and (as_list(positive) or as_list(negative)):
+        _code(labels, positive, negative)
+    if not len(labels.y) or (labels.y == labels.y.iloc[0]).all():
+        held = f"only one class, {listed(labels.y[:1])}" if len(labels.y) else "no values"
+        cure = "Name fewer classes" if labels.codes else "Set target to the column to predict"
+        raise InputError(f"The label {name!r} has {held}. {cure}, or give rows of other classes.")
+    return labels
+
+
+def is_continuous(y: pd.Series) -> bool:
+    """Tell whether labels are measurements rather than classes."""
+    return y.dtype.kind in "iuf" and (y.nunique() > _MOST_CLASSES or bool((y % 1 > 0).any()))
+
+
+def describe(y: pd.Series) -> str:
+    """Sum up the labels in a few words."""
+    if is_continuous(y):
+        return f"numbers from {y.min():g} to {y.max():g}"
+    counts = y.value_counts().sort_index()
+    if len(counts) > _MOST_SHOWN:
+        return f"{len(counts)} classes of {counts.min():,} to {counts.max():,} rows"
+    return ", ".join(f"{listed([value])} in {counted(n, 'row')}" for value, n in counts.items())
+
+
+def level_key(value: object) -> str:
+    """Return what the spellings of one class share, so that 1, 1.0 and '1.0' match."""
+    text = spell(value)
+    return spell(Numerals.of([text]).values(".")[0]) if is_number(text, ".") else value_key(text)
+
+
+def _plain(y: pd.Series) -> pd.Series:
+    """Give complete labels a NumPy dtype, or categories if they are text."""
+    if isinstance(y.dtype, pd.CategoricalDtype):
+        if y.cat.categories.dtype.kind not in "biuf":
+            return y.cat.remove_unused_categories()
+        y = y.astype(y.cat.categories.dtype)
+    return whole_if_possible(y.astype(getattr(y.dtype, "numpy_dtype", y.dtype)))
+
+
+def _code(labels: Labels, positive: Values | None, negative: Values | None) -> None:
+    places, uniques = pd.factorize(labels.y, sort=True)
+    classes = [spell(value) for value in uniques.tolist()]
+    ones, zeros = _named("positive", positive, classes), _named("negative", negative, classes)
+    if both := ones & zeros:
+        raise InputError(f"Class {listed(both)} is both positive and negative. Name it once.")
+    labels.other_code = None if ones and zeros else int(not ones)
+    codes = [1 if each in ones else 0 if each in zeros else labels.other_code for each in classes]
+    labels.codes = {each: n for each, n in zip(classes, codes, strict=True) if n is not None}
+    coded = pd.Series(np.array(codes, dtype=float)[places], labels.y.index, name=labels.y.name)
+    if coded.hasnans:
+        labels.notes.append(f"Dropped {counted(coded.isna().sum(), 'row')} of other classes.")
+    labels.y = coded.dropna().astype("int64")
+    zero, one = (listed(each for each in classes if labels.codes.get(each) == n) for n in (0, 1))
+    labels.notes.append(f"Coded {one} as 1, and {zero} as 0.")
+
+
+def _named(setting: str, values: Values | None, classes: list[str]) -> set[str]:
+    found = set()
+    for value in as_list(values):
+        exact = [each for each in classes if each == spell(value)]
+        matches = exact or [each for each in classes if level_key(each) == level_key(value)]
+        if not matches:
+            raise unknown(f"{setting} class", value, classes)
+        found.update(matches)
+    return found

@@ -1,0 +1,197 @@
+"""Load a named dataset, a file or a frame as features and labels."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from heartjax.data import roles
+from heartjax.data.cells import Cells, as_categories
+from heartjax.data.dataset import Dataset
+from heartjax.data.datasets import DATASETS
+from heartjax.data.labels import describe, read_labels
+from heartjax.data.leaks import leak_notes
+from heartjax.data.matching import load_like
+from heartjax.data.sources import dataset_name, read_source, source_name
+from heartjax.data.table import RawTable, Reading
+from heartjax.data.words import MISSING, counted, listed
+from heartjax.errors import InputError
+from heartjax.hints import Features, MissingCodes, Source, Values
+from heartjax.prepare.frames import of_kind, with_columns
+from heartjax.prepare.preparation import MOST_LEVELS
+
+__all__ = ["load", "load_like"]
+
+
+def load(
+    source: Source,
+    *,
+    target: str | int | None = None,
+    positive: Values | None = None,
+    negative: Values | None = None,
+    drop: Features | None = (),
+    keep: Features | None = (),
+    categorical: Features | None = (),
+    group: str | int | None = None,
+    missing: MissingCodes | None = (),
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | int | None = None,
+) -> Dataset:
+    """Read a table as it is, and record what was inferred in the dataset's `notes`.
+
+    Columns are matched regardless of case, and a list may be given as its one value.
+
+    Args:
+        source: A dataset's name, the path of a text, Excel, Parquet or ARFF file, or a pandas or
+            Polars frame.
+        target: The label column. By default, the last one that holds data.
+        positive: The classes to code as 1. The rest become 0.
+        negative: The classes to code as 0. The rest become 1, or are dropped if `positive` is
+            given too.
+        drop: Columns to leave out.
+        keep: Columns to retain although they look like identifiers, dates, constants or leaks.
+        categorical: Columns whose values are levels, such as integer codes.
+        group: The column whose equal values mark rows that must stay together. It is no feature.
+            By default, an identifier that repeats.
+        missing: Further codes for a missing cell, or a mapping from a column to its own codes.
+        sheet: A sheet's name, or its number from 1. By default, the largest.
+        encoding: Needed if the text is not UTF-8, UTF-16 or cp1252.
+        separator: One character, or "tab", "space", "comma" or "semicolon".
+        decimal: "." or ",", or "point" or "comma".
+        header: Whether the file has a header, or its row number from 1.
+
+    Raises:
+        InputError: If the table cannot be read in one way only, or a setting does not fit it.
+
+    Example:
+        >>> load("cleveland").X.shape
+        (303, 13)
+    """
+    reading = Reading(sheet, encoding, separator, decimal, header)
+    table = read_source(source, reading)
+    if table.frame.shape[1] == 1:
+        raise InputError(
+            f"The table has only one column, {listed(table.frame.columns)}. Give features and a "
+            "label. If the file has them, set separator, or remove the quotes around whole rows."
+        )
+    dropped, coded = table.columns("drop", drop), table.columns("categorical", categorical)
+    kept = table.columns("keep", keep)
+    grouping = _one_column(table, "group", group)
+    label = _one_column(table, "target", target) or _last_with_data(table, [*dropped, grouping])
+    _refuse_two_roles(target=[label], drop=dropped, keep=kept)
+    _refuse_two_roles(target=[label], group=[grouping], keep=kept)
+
+    taken = {label, grouping, *dropped}
+    features = [name for name in table.frame.columns.tolist() if name not in taken]
+    named, retained = dataset_name(source), {*kept, *coded}
+    reasons = dict(DATASETS[named].leaks) if named else roles.identifiers(table, features)
+    reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
+    features = [name for name in features if name not in reasons]
+    repeating = [name for name, why in reasons.items() if why == roles.REPEATED_IDENTIFIER]
+    if grouping is None and repeating:  # several rows of one patient must not straddle a split
+        del reasons[grouping := repeating[0]]
+
+    levels = {*coded, *table.nominal}
+    cells = Cells(table, missing, reading.decimal, exact=coded)
+    grouped = [] if grouping is None else [grouping]
+    typed = cells.typed([*features, label, *grouped], levels={*levels, *grouped})
+    if target is None and 2 * typed[label].count() < len(typed):
+        raise InputError(
+            f"The last column, {label!r}, is missing in most rows, so it may not be the label. "
+            "Set target to the column to predict."
+        )
+    labels = read_labels(typed[label], positive, negative, dates=label in cells.dates)
+    labelled = np.zeros(len(typed), dtype=bool)
+    labelled[labels.y.index] = True
+
+    X = typed.drop(columns=[label, *grouped])
+    if features and not named:  # a named dataset keeps the columns that its siblings have
+        found = roles.unusable(X, labelled, cells.dates)
+        reasons |= {name: why for name, why in found.items() if name not in retained}
+    X = _finished(X, reasons, labelled, levels, cells.dates - levels, label)
+    cells.refuse_infinity(X)
+    cells.refuse_infinity(labels.y.to_frame())
+    X, y = X.reset_index(drop=True), labels.y.reset_index(drop=True)
+    groups = None if grouping is None else typed[grouping].to_numpy()[labelled]
+
+    which = "" if target is not None or named else ", the last column that holds data"
+    for name in table.unnamed:
+        if reasons.get(name) == roles.EMPTY:  # trailing separators are not worth a note
+            del reasons[name]
+    notes = [
+        *table.notes,
+        f"The label is {label!r}{which}: {describe(y)}.",
+        *labels.notes,
+        *roles.left_out_notes(dict.fromkeys(dropped, "as asked") | reasons),
+        *_feature_notes(X),
+        *([] if groups is None else [_group_note(grouping, groups)]),
+        *leak_notes(X, y),
+    ]
+    return Dataset(
+        X, y, groups, source_name(source), tuple(notes), labels.codes, labels.other_code, grouping
+    )
+
+
+def _one_column(table: RawTable, setting: str, name: str | int | None) -> str | None:
+    columns = table.columns(setting, name)
+    if len(columns) > 1:
+        raise InputError(f"Set {setting} to one column, not {listed(columns)}.")
+    return columns[0] if columns else None
+
+
+def _last_with_data(table: RawTable, taken: Collection[str | None]) -> str:
+    for name in reversed(table.frame.columns):
+        cells = (str(cell).strip().casefold() for cell in table.frame[name].dropna().unique())
+        if name not in taken and any(cell not in MISSING for cell in cells):
+            return name
+    raise InputError("No column is left to be the label. Give a table with data, or drop less.")
+
+
+def _refuse_two_roles(**columns: Collection[str | None]) -> None:
+    seen: dict[str, str] = {}
+    for setting, names in columns.items():
+        for name in names:
+            if name is not None and seen.setdefault(name, setting) != setting:
+                raise InputError(
+                    f"Column {name!r} is in both {seen[name]} and {setting}. Give it one role."
+                )
+
+
+def _finished(
+    X: pd.DataFrame,
+    left_out: dict[str, str],
+    labelled: np.ndarray,
+    levels: Collection[str],
+    dates: Collection[str],
+    label: str,
+) -> pd.DataFrame:
+    """Keep the features and the labelled rows, and convert declared levels and kept dates."""
+    X = X.drop(columns=list(left_out), errors="ignore")
+    if not X.shape[1]:
+        why = " ".join(roles.left_out_notes(left_out))
+        cure = f"{why} Set keep to retain some." if why else "Give more columns, or drop fewer."
+        raise InputError(f"The table has no features beside the label {listed([label])}. {cure}")
+    X = X if labelled.all() else X[labelled]
+    converted = {name: as_categories(X[name]) for name in levels if name in X}
+    converted |= {name: roles.as_dates(X[name]) for name in dates if name in X}
+    return with_columns(X, converted)
+
+
+def _feature_notes(X: pd.DataFrame) -> list[str]:
+    notes = []
+    if categories := X.columns[of_kind(X, "O")].tolist():
+        notes.append(f"Categories: {listed(categories)}.")
+    if many := [name for name in categories if X[name].nunique() > MOST_LEVELS]:
+        notes.append(f"Only the {MOST_LEVELS} commonest levels of {listed(many)} are told apart.")
+    if (absent := X.isna().to_numpy()).any():
+        cells, rows = counted(absent.sum(), "missing cell"), counted(absent.any(1).sum(), "row")
+        notes.append(f"Found {cells} in {rows}. Those rows are kept.")
+    return notes
+
+
+def _group_note(name: str | None, groups: np.ndarray) -> str:
+    count = counted(len(pd.factorize(groups)[1]), "group")
+    return f"Rows with the same {name!r} stay together: {count}."

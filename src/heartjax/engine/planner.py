@@ -1,0 +1,184 @@
+"""Decide how to run a search: exactly, on the subset table, or by scoring directly.
+
+Decisions rest on shapes and on the kind of device, so that they repeat. scikit-learn's estimators
+differ too much for a guess, so for them fits are counted, and one is timed only to meet a limit.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from heartjax import settings, threads
+from heartjax.engine.spec import OptimizerLike, SearchSpec
+from heartjax.errors import InputError, unknown
+from heartjax.fitness.device_scorer import DeviceScorer
+from heartjax.fitness.problem import Problem, as_problem
+from heartjax.optimizers.distribution import DistributionSearch
+from heartjax.settings import SearchSettings
+
+MOST_TABLE_BITS = 26  # 256 MB
+MOST_SUBSETS = 2**MOST_TABLE_BITS
+MOST_CHUNK = 50  # generations between two looks at the clock and the progress bar
+_CHUNK_SECONDS = 1.0
+_AFFORDABLE_SECONDS = 5.0  # `auto` enumerates what takes less than this
+_REGRET_SECONDS = 1.0  # a fair price for a table's regret and hit rate
+_MOST_SECONDS = 6 * 3600
+_UNTIMED_FITS = 2**10  # so few are never refused
+_NEW_SHARE = 0.3  # roughly how many of a search's subsets have not been scored before
+_STEP_SECONDS = 1e-6  # the cost of one direct evaluation, apart from the fit
+_LEAST_UNION_BITS, _LEAST_UNION_SECONDS = 10, 0.5  # less cannot repay another compilation
+
+Method = Literal["exact", "table", "direct"]
+_DOES: dict[Method, str] = {
+    "exact": "Score every subset",
+    "table": "Search on the subset table",
+    "direct": "Search by scoring subsets directly",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a search will run. Print it for a sentence.
+
+    Attributes:
+        method: "exact" scores every allowed subset and runs no optimizer. "table" scores them all
+            once, and the optimizer looks them up. "direct" scores what the optimizer proposes.
+        on_device: Whether whole generations run inside one program. Otherwise the host steps them.
+        reason: Why that method.
+        layout: "cpu" or "gpu": the shapes of the programs.
+    """
+
+    method: Method
+    on_device: bool
+    reason: str
+    layout: str
+
+    def __str__(self) -> str:
+        steps = "Generations run on the device" if self.on_device else "The host steps generations"
+        how = "Programs are" if self.method == "exact" else f"{steps},"
+        return f"{_DOES[self.method]}: {self.reason}. {how} in the {self.layout.upper()} layout."
+
+
+def plan(
+    problem: Problem,
+    optimizer: OptimizerLike = settings.OPTIMIZER,
+    *,
+    table: bool | None = None,
+    **options: Any,
+) -> Plan:
+    """Tell how `search` would run with the same arguments, without running it."""
+    for name in options.keys() - vars(SearchSettings()).keys() - {"n_jobs", "progress"}:
+        raise unknown("setting", name, vars(SearchSettings()))
+    spec = SearchSpec.of(optimizer, SearchSettings.among(options))
+    return Planner(problem).plans([spec], table)[0]
+
+
+class Planner:
+    """Holds every estimate of cost for one problem, and every decision that rests on one."""
+
+    def __init__(self, problem: Problem):
+        self._constraints, self._evaluator = as_problem(problem).constraints, problem.evaluator
+        self._width, self._on_kernel = len(self._constraints.free), problem.on_kernel
+        self._count = self._constraints.count(above=MOST_SUBSETS)
+
+    def plans(
+        self, specs: Sequence[SearchSpec], table: bool | None, afresh: bool = False
+    ) -> list[Plan]:
+        """Plan searches that can share one table.
+
+        `table` forces it or forbids it. `afresh` decides as if none had been built yet.
+        """
+        if table and self._width > MOST_TABLE_BITS:
+            raise InputError(
+                f"A subset table holds at most {MOST_TABLE_BITS} features, and there are "
+                f"{self._width:,}. Leave table unset."
+            )
+        if table is not None:
+            reason = f"table is {str(bool(table)).lower()}"
+        elif self._evaluator.table is not None and not afresh:
+            table, reason = True, "it is built already"
+        else:
+            table = self._table_pays(specs)
+            reason = f"a table of {self._size()} subsets {'pays' if table else 'does not pay'}"
+        layout = "gpu" if self._evaluator.layout.gpu else "cpu"
+        exact = Plan("exact", False, f"there are only {self._count:,}", layout)
+        on_device = bool(table) or self._evaluator.in_program is not None
+        searched = Plan("table" if table else "direct", on_device, reason, layout)
+        return [exact if self._solves(spec) else searched for spec in specs]
+
+    def chunk(self, plan: Plan, subsets: int) -> int:
+        """How many generations of that many subsets to run before the host looks up."""
+        seconds = self._seconds(subsets) if plan.method == "direct" and plan.on_device else 0
+        return max(1, int(_CHUNK_SECONDS / max(seconds, _CHUNK_SECONDS / MOST_CHUNK)))
+
+    @property
+    def enumerates_by_table(self) -> bool:
+        """A table is wasted where `max_features` rules nearly all of it out."""
+        return self._width <= MOST_TABLE_BITS and 2**self._width <= max(2**16, 16 * self._count)
+
+    @property
+    def builds_by_unions(self) -> bool:
+        return self._union_seconds() < math.inf
+
+    def check_exhaustive(self) -> None:
+        """Raise if there are too many subsets to score them all."""
+        if self._count <= _UNTIMED_FITS or (seconds := self._exact_seconds()) <= _MOST_SECONDS:
+            return
+        hours = f", about {seconds / 3600:.0f} hours' work" if math.isfinite(seconds) else ""
+        raise InputError(
+            f"{self._width:,} features give {self._size()} subsets{hours}: too many to enumerate. "
+            "Use search with optimizer='auto', or narrow the space with max_features or never."
+        )
+
+    def _table_pays(self, specs: Sequence[SearchSpec]) -> bool:
+        """Whether building the table costs less than scoring directly for all of `specs`."""
+        limit = min(spec.most_seconds for spec in specs) / 2
+        if self._width > MOST_TABLE_BITS or (limit < math.inf and self._table_seconds() > limit):
+            return False
+        submitted = sum(spec.per_repeat * spec.repeats for spec in specs)
+        fitted = min(_NEW_SHARE * submitted, 2**self._width)
+        if not self._on_kernel:
+            return self._count <= fitted
+        direct = self._seconds(fitted) + submitted * _STEP_SECONDS / self._evaluator.layout.speed
+        return self._table_seconds() <= direct + _REGRET_SECONDS
+
+    def _solves(self, spec: SearchSpec) -> bool:
+        if not self._width:
+            return True
+        if not isinstance(spec.optimizer, DistributionSearch) or self._count > MOST_SUBSETS:
+            return False
+        if spec.time_limit is not None and self._exact_seconds() > spec.time_limit:
+            return False
+        if self._count <= spec.per_repeat or spec.evaluations is not None:
+            return self._count <= spec.per_repeat
+        if self._on_kernel:
+            return self._exact_seconds() <= _AFFORDABLE_SECONDS
+        return self._count <= _NEW_SHARE * spec.per_repeat * spec.repeats
+
+    def _seconds(self, subsets: float) -> float:
+        speed = self._evaluator.layout.speed if self._on_kernel else threads.cores()
+        return subsets * self._evaluator.scorer.seconds / speed
+
+    def _union_seconds(self) -> float:
+        """Infinite, unless the kernel has that shortcut and it pays."""
+        scorer = self._evaluator.scorer
+        if not isinstance(scorer, DeviceScorer) or not scorer.unions:
+            return math.inf
+        seconds, direct = 2**self._width * scorer.unions.seconds, self._seconds(self._count)
+        pays = self._width >= _LEAST_UNION_BITS and direct > max(seconds, _LEAST_UNION_SECONDS)
+        return seconds if pays else math.inf
+
+    def _table_seconds(self) -> float:
+        return min(self._seconds(self._count), self._union_seconds())
+
+    def _exact_seconds(self) -> float:
+        if self._count > MOST_SUBSETS:
+            return math.inf
+        return self._table_seconds() if self.enumerates_by_table else self._seconds(self._count)
+
+    def _size(self) -> str:
+        width = self._width
+        if not self._constraints.limited:
+            return f"2^{width} = {2**width:,}" if width <= 64 else f"2^{width}"
+        return f"{self._count:,}" if self._count <= MOST_SUBSETS else f"more than {MOST_SUBSETS:,}"

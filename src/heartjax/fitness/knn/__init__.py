@@ -1,1 +1,0 @@
-"""K nearest neighbours, for classes and for values."""

@@ -1,0 +1,1 @@
+"""One object per model: what it supports, its kernel, its reference and its ties."""

@@ -1,0 +1,63 @@
+"""The estimator that `model="logistic"` stands for."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+
+from heartjax.errors import real_number
+
+_MOST_CHOLESKY_COEFFICIENTS = 400
+
+
+class Logistic(ClassifierMixin, BaseEstimator):
+    """scikit-learn's L2 logistic regression, by Newton's method.
+
+    For two classes the intercept is penalised too. That is liblinear's objective, without
+    the solver itself, which scikit-learn is removing.
+    """
+
+    def __init__(
+        self, C: float = 1.0, *, class_weight: str | dict | None = None, tol: float = 1e-7
+    ):
+        self.C = C
+        self.class_weight = class_weight
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.classes_, self.n_features_in_ = np.unique(y), np.shape(X)[1]
+        C = real_number("C", self.C, low=1e-12)
+        model = LogisticRegression(class_weight=self.class_weight, tol=self.tol, max_iter=1000)
+        strength = {"alpha": 1 / C} if hasattr(model, "alpha") else {"C": C}
+        solver = newton_solver(self.n_features_in_, len(self.classes_))
+        model.set_params(fit_intercept=len(self.classes_) > 2, solver=solver, **strength)
+        self.model_ = model.fit(self._design(X), y)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        return self.model_.decision_function(self._design(X))
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return self.model_.predict_proba(self._design(X))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.model_.predict(self._design(X))
+
+    def _design(self, X: ArrayLike) -> np.ndarray:
+        X = np.asarray(X, np.float64)
+        return X if len(self.classes_) > 2 else np.column_stack([X, np.ones(len(X))])
+
+
+def newton_solver(columns: int, n_classes: int) -> str:
+    """Name scikit-learn's quickest solver that converges fully at this size."""
+    coefficients = columns * (n_classes if n_classes > 2 else 1)
+    return "newton-cholesky" if coefficients <= _MOST_CHOLESKY_COEFFICIENTS else "newton-cg"
+
+
+def inverse_penalty(estimator: Any) -> float:
+    """Return `C`, which scikit-learn 1.10 replaces with `alpha = 1 / C`."""
+    if not isinstance(getattr(estimator, "C", ""), str):
+        return estimator.C
+    return 1 / estimator.alpha if estimator.alpha else np.inf

@@ -1,0 +1,69 @@
+"""Logistic and ridge regression: the settings that their kernel honours, and their references."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from heartjax.fitness.kernel import Kernel
+from heartjax.fitness.models.base import Model, departures
+from heartjax.fitness.models.linear.kernel import linear_kernel
+from heartjax.fitness.models.linear.logistic import Logistic, inverse_penalty, newton_solver
+from heartjax.fitness.models.linear.objective import Loss
+from heartjax.fitness.sample import Sample
+from heartjax.hints import Estimator
+from heartjax.layout import Layout
+
+_PLAIN_L2 = (("penalty", "l2"), ("l1_ratio", 0), ("dual", False), ("intercept_scaling", 1))
+_SOLVER_SETTINGS = ("solver", "tol", "max_iter", "random_state", "n_jobs", "verbose", "copy_X")
+
+
+class LogisticModel(Model):
+    name = "logistic"
+    estimators = (Logistic, LogisticRegression)
+    settings: ClassVar = {"C": 1.0}
+
+    def kernel(self, estimator: Any, sample: Sample, layout: Layout) -> Kernel | None:
+        """Return the kernel for an L2 penalty solved to convergence."""
+        other = departures(estimator, free=("C", "alpha", *_SOLVER_SETTINGS))
+        plain = all(item in _PLAIN_L2 for item in other.items())
+        C, binary = inverse_penalty(estimator), sample.n_classes == 2
+        liblinear = getattr(estimator, "solver", "") == "liblinear"
+        if not (plain and _converges(estimator) and C <= 1e4) or liblinear > binary:
+            return None
+        loss: Loss = "logistic" if binary else "softmax"
+        return linear_kernel(loss, sample, 1 / C, _penalises_intercept(estimator), layout)
+
+    def reference(self, estimator: Any, sample: Sample, columns: int) -> Estimator:
+        """The same objective, with a solver that reaches its minimum on awkward data too."""
+        if _penalises_intercept(estimator):
+            return Logistic(inverse_penalty(estimator), tol=1e-10)
+        solver = newton_solver(columns, sample.n_classes)
+        return clone(estimator).set_params(solver=solver, tol=1e-10, max_iter=1000)
+
+
+class RidgeModel(Model):
+    name = "ridge"
+    estimators = (Ridge,)
+    settings: ClassVar = {"alpha": 1.0}
+
+    def kernel(self, estimator: Any, sample: Sample, layout: Layout) -> Kernel | None:
+        """Return the kernel for one positive `alpha`."""
+        plain = not departures(estimator, free=("alpha", *_SOLVER_SETTINGS))
+        alpha = estimator.alpha
+        if not (plain and _converges(estimator) and np.ndim(alpha) == 0 and alpha >= 1e-4):
+            return None
+        return linear_kernel("squared", sample, alpha, False, layout)
+
+    def reference(self, estimator: Any, sample: Sample, columns: int) -> Estimator:
+        return clone(estimator).set_params(solver="svd")
+
+
+def _converges(estimator: Any) -> bool:
+    """A loose tolerance or a low iteration limit asks for early stopping."""
+    return estimator.tol <= 1e-4 and (getattr(estimator, "max_iter", None) or 100) >= 100
+
+
+def _penalises_intercept(estimator: Estimator) -> bool:
+    return isinstance(estimator, Logistic) or getattr(estimator, "solver", "") == "liblinear"

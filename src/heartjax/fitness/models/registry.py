@@ -1,0 +1,33 @@
+"""The models by name."""
+
+from heartjax.errors import look_up
+from heartjax.fitness.metrics import Metric, named_metric
+from heartjax.fitness.models import naive_bayes
+from heartjax.fitness.models.base import Model
+from heartjax.fitness.models.knn import model as knn
+from heartjax.fitness.models.linear import model as linear
+from heartjax.hints import Estimator, Scorer
+
+MODELS: dict[str, Model] = {
+    model.name: model
+    for model in (
+        knn.KNNClassifier(),
+        linear.LogisticModel(),
+        naive_bayes.NaiveBayes(),
+        knn.KNNRegressor(),
+        linear.RidgeModel(),
+    )
+}
+
+
+def named_model(name: str, metric: str | Scorer | Metric = "auto", **settings: object) -> Estimator:
+    """Return the estimator that a name stands for. A regression metric makes KNN a regressor."""
+    model, chosen = look_up("model", name, MODELS), named_metric(metric)
+    if model.regressor and chosen and chosen.needs == "value":
+        model = MODELS[model.regressor]
+    return model.estimators[0](**{**model.settings, **settings})
+
+
+def model_of(estimator: Estimator) -> Model | None:
+    """Return the model that knows the estimator's class, if any does."""
+    return next((each for each in MODELS.values() if isinstance(estimator, each.estimators)), None)

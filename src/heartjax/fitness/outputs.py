@@ -1,0 +1,58 @@
+"""The kinds of number that a kernel gives for a row. The first axis of `scores` is the class."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import softmax
+
+from heartjax.fitness.arrays import Array
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Whole numbers that add up to `total` for each row."""
+
+    total: int
+
+    def log_probabilities(self, scores: jax.Array) -> jax.Array:
+        return jnp.log(scores.astype(jnp.float32) / self.total)
+
+    def ranking(self, scores: Array) -> Array:
+        """What orders the rows for each class, or for the second of two."""
+        return scores[1:] if len(scores) == 2 else scores
+
+    def float64_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return scores.astype(np.float64) / self.total
+
+
+@dataclass(frozen=True)
+class Logits:
+    """Log probabilities, up to a shift that all classes of a row share."""
+
+    def log_probabilities(self, scores: jax.Array) -> jax.Array:
+        return jax.nn.log_softmax(scores, axis=0)
+
+    def ranking(self, scores: Array) -> Array:
+        """Log odds: float32 probabilities near 1 would all tie."""
+        if len(scores) == 2:
+            return scores[1:] - scores[:1]
+        gaps = scores - scores.max(0, keepdims=True)
+        behind = jnp.where(gaps < 0, jnp.exp(gaps), 0.0)
+        leaders = (gaps == 0).astype(gaps.dtype).sum(0, keepdims=True)
+        total = behind.sum(0, keepdims=True)
+        others = jnp.where(gaps < 0, total - behind + leaders, total + (leaders - 1))
+        return gaps - jnp.log(jnp.maximum(others, 1e-30))
+
+    def float64_probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(scores.astype(np.float64), axis=0)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """One predicted value for each row."""
+
+
+ClassOutput = Votes | Logits
+Output = ClassOutput | Numbers

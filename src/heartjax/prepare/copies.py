@@ -1,0 +1,54 @@
+"""Find the rows that are copies of one record."""
+
+import numpy as np
+import pandas as pd
+
+from heartjax.prepare.frames import numbers_of, of_kind
+
+# Equal rows are different people once a row can expect this many equals by chance.
+_CHANCE_EQUALS = 0.5
+# A row that makes up this share of a table is a common profile, not one person's record.
+_COMMON_SHARE, _COMMON_ROWS = 0.1, 10
+
+
+def copy_groups(X: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
+    """Number the records so that copies share a number, or return None if there are no copies."""
+    records, distinct = pd.factorize(_row_hashes(X, y))
+    if len(distinct) == len(X) or _equal_by_chance(X, y):
+        return None
+    common = np.bincount(records)[records] > max(_COMMON_SHARE * len(X), _COMMON_ROWS)
+    records, distinct = pd.factorize(np.where(common, -1 - np.arange(len(X)), records))
+    return records if len(distinct) < len(X) else None
+
+
+def _row_hashes(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    numeric = of_kind(X)
+    numbers = numbers_of(X, numeric)
+    others = [y, *(X.iloc[:, place] for place in np.flatnonzero(~numeric))]
+    codes = np.stack([pd.factorize(column)[0] for column in others], axis=1)
+    rng = np.random.default_rng(0)
+    hashes = np.zeros(len(X), dtype=np.uint64)
+    for block in (numbers, codes):
+        weights = rng.integers(2**64, size=block.shape[1], dtype=np.uint64) | np.uint64(1)
+        step = max(1, 2**16 // max(1, block.shape[1]))  # slices that stay in the CPU cache
+        for start in range(0, len(X), step):
+            cells = block[start : start + step] + 0.0  # one bit pattern for 0 and -0
+            cells[np.isnan(cells)] = np.nan
+            mixed = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
+            hashes[start : start + step] += mixed @ weights
+    return hashes
+
+
+def _equal_by_chance(X: pd.DataFrame, y: np.ndarray) -> bool:
+    """Tell whether independent columns with these values would often repeat a row."""
+    equals = len(X) * _match_chance(pd.Series(y))
+    for _, column in X.items():
+        equals *= _match_chance(column)
+        if equals < _CHANCE_EQUALS:
+            return False
+    return True
+
+
+def _match_chance(column: pd.Series) -> float:
+    shares = np.bincount(pd.factorize(column)[0] + 1) / len(column)
+    return float(shares @ shares)

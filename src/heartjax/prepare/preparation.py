@@ -1,0 +1,244 @@
+"""From a table to the numeric matrix that models see."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from heartjax.errors import InputError, look_up, unknown
+from heartjax.hints import TableLike
+from heartjax.prepare.frames import (
+    default_names,
+    numbers_of,
+    of_kind,
+    plain_frame,
+    spell,
+    with_columns,
+)
+
+MOST_LEVELS = 64
+_SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}
+
+
+def as_frame(X: TableLike) -> pd.DataFrame:
+    """Return a table as a pandas frame, without changing the original.
+
+    Args:
+        X: A pandas or Polars frame, a NumPy array or nested lists, (samples, columns).
+
+    Returns:
+        Every column in order, under unique text names (x0, x1, ... for an array), with a
+        RangeIndex.
+
+    Raises:
+        InputError: If `X` is empty, sparse, not 2-D, or holds complex or infinite numbers.
+    """
+    frame = plain_frame(X)
+    floats = of_kind(frame, "f")
+    infinite = np.isinf(numbers_of(frame, floats))
+    if infinite.any():
+        row, place = np.argwhere(infinite)[0]
+        raise InputError(
+            f"Column {frame.columns[floats][place]!r} holds an infinite value in row {row + 1}. "
+            "Replace it with a number, or with NaN to have it imputed."
+        )
+    return frame
+
+
+def as_labels(y: ArrayLike | None, rows: int) -> np.ndarray:
+    """Return the labels as a 1-D array of numbers, booleans or text.
+
+    Args:
+        y: A list, array, series or one-column frame.
+        rows: The number of rows in the table that `y` labels.
+
+    Raises:
+        InputError: If the length differs from `rows`, or a label is missing or infinite.
+    """
+    if y is None:
+        raise InputError("This requires y to be passed, but the target y is None. Give labels.")
+    labels = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InputError(f"y has shape {labels.shape}. Give one label per row, as a 1-D array.")
+    if len(labels) != rows:
+        raise InputError(f"X has {rows} rows but y has {len(labels)}. Give one label per row.")
+    if (missing := pd.isna(labels)).any():
+        raise InputError(
+            f"y has {missing.sum()} missing (NaN) labels, the first in row "
+            f"{missing.argmax() + 1}. Drop those rows, as heartjax.load does."
+        )
+    if labels.dtype.kind in "Oc":
+        labels = plain_frame(pd.DataFrame({"y": labels}))["y"].to_numpy()
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        row = np.isinf(labels).argmax() + 1
+        raise InputError(f"y is infinite in row {row}. Correct or drop that row.")
+    return labels
+
+
+class Preparation(TransformerMixin, BaseEstimator):
+    """Impute, encode and scale a table, with everything learned from the rows given to `fit`.
+
+    Numbers and two-valued columns become one matrix column each, and their missing cells take the
+    median. Other categorical columns get an indicator for each of their `MOST_LEVELS` commonest
+    levels; a missing, rarer or unseen level sets none of them. An all-missing column is zeros.
+
+    Args:
+        scale: "minmax", "standard" or None. It applies to indicators too.
+        one_hot: Columns whose indicators are each a feature. They may be integer-coded.
+
+    Attributes:
+        feature_names_: The name of each feature.
+        column_features_: (matrix columns,) the feature that owns each matrix column.
+        feature_sources_: (features,) the table column that each feature comes from.
+    """
+
+    def __init__(self, scale: str | None = "minmax", one_hot: Sequence[str] | None = None):
+        self.scale = scale
+        self.one_hot = one_hot
+
+    def fit(self, X: TableLike, y: object = None) -> Self:
+        """Learn the medians, levels and scales of `X`."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: TableLike, y: object = None) -> np.ndarray:
+        """Learn from `X` and return its float64 matrix, (samples, matrix columns)."""
+        scaler = None if self.scale is None else look_up("scale", self.scale, _SCALERS)
+        frame = _dates_as_seconds(as_frame(X))
+        self.columns_: list[str] = frame.columns.tolist()
+        self.n_features_in_ = len(self.columns_)
+        split = self._split_columns()
+        coded = ~of_kind(frame) | split | frame.isna().to_numpy().all(axis=0)
+        self.levels_ = {int(at): _levels(frame.iloc[:, at]) for at in np.flatnonzero(coded)}
+        self._lay_out(split)
+
+        matrix = self._encode(frame)
+        # SimpleImputer sorts a masked copy to find medians, which is ten times slower than this.
+        self.imputer_ = SimpleImputer(strategy="median", copy=False).fit(_medians(matrix))
+        self.imputer_.set_output(transform="default")
+        matrix = self._impute(matrix)
+        self.scaler_ = scaler and scaler(copy=False).set_output(transform="default").fit(matrix)
+        return self._rescale(matrix)
+
+    def transform(self, X: TableLike) -> np.ndarray:
+        """Return the float64 matrix of `X`, (samples, matrix columns), in table order."""
+        check_is_fitted(self)
+        frame = self._aligned(_dates_as_seconds(as_frame(X)))
+        return self._rescale(self._impute(self._encode(frame)))
+
+    def _split_columns(self) -> np.ndarray:
+        listed = () if self.one_hot is None else self.one_hot
+        split = np.zeros(self.n_features_in_, dtype=bool)
+        for name in [listed] if np.isscalar(listed) else listed:
+            if str(name) not in self.columns_:
+                raise unknown("one_hot column", name, self.columns_)
+            split[self.columns_.index(str(name))] = True
+        return split
+
+    def _lay_out(self, split: np.ndarray) -> None:
+        widths = np.ones(self.n_features_in_, dtype=np.intp)
+        for place, levels in self.levels_.items():
+            widths[place] = len(levels) if len(levels) > 2 else 1
+        self.starts_ = np.cumsum(widths) - widths
+        self.feature_sources_ = np.repeat(np.arange(len(widths)), np.where(split, widths, 1))
+        feature_widths = np.where(split, 1, widths)[self.feature_sources_]
+        self.column_features_ = np.repeat(np.arange(len(feature_widths)), feature_widths)
+        names = np.array(self.columns_, dtype=object)[self.feature_sources_]
+        for place in np.flatnonzero(split).tolist():
+            if shown := self.levels_[place][-widths[place] :]:
+                owned = self.feature_sources_ == place
+                names[owned] = [f"{self.columns_[place]}={level}" for level in shown]
+        self.feature_names_: list[str] = names.tolist()
+
+    def _aligned(self, frame: pd.DataFrame) -> pd.DataFrame:
+        names, expected = frame.columns.tolist(), self.n_features_in_
+        if names == self.columns_:
+            return frame
+        if len(names) != expected:
+            raise InputError(
+                f"X has {len(names)} features, but Preparation is expecting {expected} features "
+                "as input. Give the columns that it was fitted on."
+            )
+        if default_names(expected) in (names, self.columns_):
+            return frame
+        if absent := sorted(set(self.columns_) - set(names)):
+            raise InputError(f"X lacks column {absent[0]!r}. Give the columns used in fit.")
+        return frame[self.columns_]
+
+    def _encode(self, frame: pd.DataFrame) -> np.ndarray:
+        numeric = np.ones(self.n_features_in_, dtype=bool)
+        numeric[list(self.levels_)] = False
+        if (text := numeric & ~of_kind(frame)).any():
+            text[text] = frame.loc[:, text].notna().any().to_numpy()
+        if text.any():
+            raise InputError(
+                f"Column {frame.columns[text][0]!r} held numbers in fit but holds text now. "
+                "Give it as numbers, with NaN for missing cells."
+            )
+        matrix = np.zeros((len(frame), len(self.column_features_)), order="F")
+        numeric &= of_kind(frame)
+        matrix[:, self.starts_[~numeric]] = np.nan
+        matrix[:, self.starts_[numeric]] = numbers_of(frame, numeric)
+
+        codes, categories, targets = [], [], []
+        for place, levels in self.levels_.items():
+            code, start = _codes(frame.iloc[:, place], levels), self.starts_[place]
+            if len(levels) > 2:
+                codes.append(code)
+                categories.append(np.arange(len(levels)))
+                targets.append(start + categories[-1])
+            else:
+                matrix[:, start] = np.where(code < 0, np.nan, code) if levels else 0
+        if codes:
+            encoder = OneHotEncoder(categories=categories, handle_unknown="ignore")
+            indicators = encoder.set_output(transform="default").fit_transform(np.stack(codes).T)
+            matrix[:, np.concatenate(targets)] = indicators.toarray()
+        return matrix
+
+    def _impute(self, matrix: np.ndarray) -> np.ndarray:
+        return self.imputer_.transform(matrix) if np.isnan(matrix).any() else matrix
+
+    def _rescale(self, matrix: np.ndarray) -> np.ndarray:
+        return self.scaler_.transform(matrix) if self.scaler_ else matrix
+
+
+def _dates_as_seconds(frame: pd.DataFrame) -> pd.DataFrame:
+    seconds = {}
+    for name in frame.columns[of_kind(frame, "mM")]:
+        column = frame[name]
+        if column.dtype.kind == "M":
+            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        seconds[name] = column.dt.total_seconds()
+    return with_columns(frame, seconds)
+
+
+def _levels(column: pd.Series) -> list[str]:
+    """List the commonest values that occur, sorted. A dtype's unused categories do not count."""
+    codes, uniques = pd.factorize(column)
+    values = np.asarray(uniques)
+    commonest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:MOST_LEVELS]
+    ordered = sorted(values[commonest], key=None if values.dtype.kind in "iuf" else spell)
+    return list(dict.fromkeys(map(spell, ordered)))
+
+
+def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
+    """Give each cell the position of its level, or -1."""
+    codes, uniques = pd.factorize(column)
+    position = {level: at for at, level in enumerate(levels)}
+    return np.array([*(position.get(spell(value), -1) for value in uniques), -1])[codes]
+
+
+def _medians(matrix: np.ndarray) -> np.ndarray:
+    """Return the median of each column's known cells, as one row."""
+    ordered = np.sort(matrix, axis=0)  # NaN sorts last
+    known = len(matrix) - np.isnan(ordered).sum(axis=0)
+    middle = np.take_along_axis(ordered, np.stack([(known - 1) // 2, known // 2]), axis=0)
+    return middle.mean(axis=0, keepdims=True)

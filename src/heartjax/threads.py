@@ -1,0 +1,89 @@
+"""Spread work over the CPU's cores, within the user's `n_jobs`."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from numbers import Integral
+from typing import TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from heartjax.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class _ThreadState(threading.local):
+    limit: int | None = None  # this thread's share of `n_jobs`
+    abandoned: tuple[threading.Event, ...] = ()  # one for each `in_threads` that it works for
+
+
+_THREAD = _ThreadState()
+_all_cores = functools.cache(joblib.cpu_count)
+
+
+def cores() -> int:
+    """How many cores this thread may keep busy."""
+    return _THREAD.limit or _all_cores()
+
+
+@contextlib.contextmanager
+def limited_cores(n_jobs: int | None) -> Iterator[None]:
+    """Use at most `n_jobs` cores inside the block. As in joblib, -2 means all but one."""
+    if n_jobs is None:
+        yield
+        return
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+    before, wanted = _THREAD.limit, n_jobs if n_jobs > 0 else _all_cores() + 1 + n_jobs
+    _THREAD.limit = max(1, min(int(wanted), cores()))
+    try:
+        with threadpool_limits(_THREAD.limit):
+            yield
+    finally:
+        _THREAD.limit = before
+
+
+def in_threads(
+    function: Callable[[T], R], items: Sequence[T], most: int | None = None
+) -> Iterator[R]:
+    """Map in order, a thread per core. JAX releases the GIL to compile and to run."""
+    workers = min(cores(), len(items), most or len(items))
+    if workers < 2:
+        yield from map(function, items)
+        return
+    abandoned = threading.Event()
+    limit, flags = _THREAD.limit and _THREAD.limit // workers, (*_THREAD.abandoned, abandoned)
+
+    def inherit() -> None:
+        _THREAD.limit, _THREAD.abandoned = limit, flags
+
+    pool = ThreadPoolExecutor(workers, initializer=inherit)
+    try:
+        yield from pool.map(function, items)
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_lasting_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`in_threads` for work too short to start threads for. `function` may not use threads."""
+    if min(cores(), len(items)) < 2:
+        return map(function, items)
+    # Threads that have a share each must not queue for one pool.
+    return _pool(cores(), _THREAD.limit and threading.get_ident()).map(function, items)
+
+
+def stop_if_abandoned() -> None:
+    """End a thread of `in_threads` once nobody waits for it, so that Ctrl-C is prompt."""
+    if any(flag.is_set() for flag in _THREAD.abandoned):
+        raise CancelledError
+
+
+@functools.lru_cache(maxsize=32)
+def _pool(workers: int, owner: int | None) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, thread_name_prefix="heartjax")
