@@ -1,4 +1,4 @@
-"""Run sections of the benchmark, print their tables, and put them in the performance page."""
+"""Run sections of the benchmark, print their tables, and put them in the manual."""
 
 import argparse
 import importlib
@@ -10,7 +10,7 @@ from pathlib import Path
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+DOCS = Path(__file__).parents[1] / "docs"
 SECTIONS = {
     "headline": "kernels",
     "surface": "kernels",
@@ -22,34 +22,50 @@ SECTIONS = {
     "accuracy": "selection",
     "selectors": "selection",
 }
+# These run only by name: one needs an environment of its own, and the other a GPU.
+GPU_SECTIONS = {"gpu-model": "gpu_model", "gpu": "gpu"}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"by default all: {', '.join(SECTIONS)}")
-    parser.add_argument("--write", action="store_true", help=f"update docs/{PAGE.name}")
-    options = parser.parse_args()
-    for name in set(options.sections) - set(SECTIONS):
+    listed = f"by default all of {', '.join(SECTIONS)}; or {', '.join(GPU_SECTIONS)}"
+    parser.add_argument("sections", nargs="*", help=listed)
+    parser.add_argument("--write", action="store_true", help="update the manual's tables")
+    options, modules = parser.parse_args(), SECTIONS | GPU_SECTIONS
+    for name in set(options.sections) - set(modules):
         parser.error(f"unknown section {name!r}")
+    if "gpu-model" in options.sections:
+        if len(options.sections) > 1:
+            parser.error("run gpu-model alone")
+        os.environ["JAX_PLATFORMS"] = "cpu"
+    # JAX and PyTorch share the GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
     from bench.common import Skipped, machine
+    from heartjax import devices
 
     for name in options.sections or SECTIONS:
+        module = importlib.import_module(f"bench.{modules[name]}")
         try:
-            table = getattr(importlib.import_module(f"bench.{SECTIONS[name]}"), name)()
+            table = getattr(module, name.replace("-", "_"))()
         except Skipped as reason:
             print(f"\n{name}: skipped. {reason}")
             continue
         print(f"\n{name}, on {machine()}\n\n{table}", flush=True)
-        if options.write:
-            _replace(name, table)
-            _replace("machine", machine())
+        if options.write and name == "gpu" and devices.on_cpu():
+            print("A rehearsal on a CPU is not written to the manual.")
+        elif options.write and name in GPU_SECTIONS:
+            _replace("gpu.md", name, table)
+        elif options.write:
+            _replace("performance.md", name, table)
+            _replace("performance.md", "machine", machine())
 
 
-def _replace(name, text):
+def _replace(page, name, text):
+    path = DOCS / page
     block = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    page = block.sub(lambda found: f"{found[1]}{text}\n{found[2]}", PAGE.read_text("utf-8"))
-    PAGE.write_text(page, "utf-8")
+    changed = block.sub(lambda found: f"{found[1]}{text}\n{found[2]}", path.read_text("utf-8"))
+    path.write_text(changed, "utf-8")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ distance ties as they fall.
 """
 
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,9 +14,24 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from heartjax.fitness.linear.logistic import Logistic
+from heartjax.fitness.models.linear.logistic import Logistic
 
 NEWTON_STEPS = 5  # the fewest that bring Cleveland's scores within 1e-3 for every subset
+
+
+class Batched(NamedTuple):
+    """`kernel(masks, *fold)` scores float masks on one of `folds`, on the peer's own device."""
+
+    kernel: Callable
+    folds: list
+    send: Callable = np.asarray
+    fetch: Callable = np.asarray
+
+    def on_device(self, masks, folds):
+        return sum(self.kernel(masks, *fold) for fold in folds) / len(folds)
+
+    def __call__(self, masks):
+        return self.fetch(self.on_device(self.send(masks.astype(np.float32)), self.folds))
 
 
 def loop(problem):
@@ -72,27 +89,42 @@ def plain_jax(problem):
                 return jax.vmap(lambda mask: knn(mask, *fold))(masks)
             return _batched_model(problem)(jnp, sample.n_classes, masks, *fold)
 
-    return _over_folds(problem, jax.jit(kernel), lambda *fold: jax.device_put(fold))
+    peer = _over_folds(problem, jax.jit(kernel), lambda *fold: jax.device_put(fold))
+    return peer._replace(send=jax.device_put)
 
 
 def pytorch(problem):
-    """`cdist` and `topk`, on a GPU if there is one."""
+    """`cdist` and `topk` for KNN, or Newton steps for logistic regression; on a GPU if it can."""
     import torch
 
-    sample, k = problem.sample, problem.estimator.n_neighbors
+    sample, k = problem.sample, getattr(problem.estimator, "n_neighbors", 0)
     device = "cuda" if torch.cuda.is_available() else "cpu"
 
     def knn(masks, train, labels, test, truth, barred=0):
-        masks = torch.as_tensor(masks, device=device)[:, None]
-        distances = torch.cdist(test * masks, train * masks) + barred
+        distances = torch.cdist(test * masks[:, None], train * masks[:, None]) + barred
         votes = labels[distances.topk(k, largest=False).indices]
         if not sample.n_classes:
-            return ((votes.mean(2) - truth) ** 2).mean(1).cpu().numpy()
-        return (votes.mode(2).values == truth).float().mean(1).cpu().numpy()
+            return ((votes.mean(2) - truth) ** 2).mean(1)
+        predicted = votes.mean(2) > 0.5 if sample.n_classes == 2 else votes.mode(2).values
+        return (predicted == truth).float().mean(1)
 
-    return _over_folds(
-        problem, knn, lambda *fold: [torch.as_tensor(a, device=device) for a in fold]
-    )
+    def logistic(masks, train, labels, test, truth):
+        train, test, masks = (
+            torch.nn.functional.pad(a, (0, 1), value=1) for a in (train, test, masks)
+        )
+        width, weights = train.shape[1], torch.zeros_like(masks)
+        outer = (train[:, :, None] * train[:, None]).flatten(1)
+        pairs, identity = masks[:, :, None] * masks[:, None], torch.eye(width, device=device)
+        for _ in range(NEWTON_STEPS):
+            chances = torch.sigmoid(weights @ train.T)
+            gradient = ((chances - labels) @ train + weights) * masks
+            hessian = ((chances * (1 - chances)) @ outer).reshape(-1, width, width) * pairs
+            weights = weights - torch.linalg.solve_ex(hessian + identity, gradient).result
+        return ((weights @ test.T > 0) == truth).float().mean(1)
+
+    send = functools.partial(torch.as_tensor, device=device)
+    peer = _over_folds(problem, knn if k else logistic, lambda *fold: list(map(send, fold)))
+    return peer._replace(send=send, fetch=lambda scores: scores.cpu().numpy())
 
 
 def _over_folds(problem, kernel, prepare):
@@ -103,12 +135,7 @@ def _over_folds(problem, kernel, prepare):
         folds = [prepare(X, y, X, y, np.eye(len(X), dtype=np.float32) * 1e30)]
     else:
         folds = [prepare(X[train], y[train], X[test], y[test]) for train, test in sample.folds]
-
-    def score(masks):
-        masks = masks.astype(np.float32)
-        return np.mean([np.asarray(each) for each in [kernel(masks, *f) for f in folds]], axis=0)
-
-    return score
+    return Batched(kernel, folds)
 
 
 def _batched_model(problem):

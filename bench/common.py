@@ -15,7 +15,7 @@ from tabulate import tabulate
 
 import heartjax as hj
 from heartjax import devices
-from heartjax.reading.datasets import paper_features
+from heartjax.data.datasets import paper_features
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", ROOT.parent / "shared" / "data"))

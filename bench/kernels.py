@@ -1,7 +1,5 @@
 """Distinct subsets scored a second, beside a scikit-learn loop and batched baselines."""
 
-import importlib.util
-
 import jax
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,9 +16,8 @@ from bench.common import (
     synthetic,
     times,
 )
-from heartjax import devices
 
-_BATCHES = (2, 8, 32, 128, 512, 2048) if devices.on_cpu() else (32, 512, 2048, 32768)
+_BATCHES = (2, 8, 32, 128, 512, 2048)
 _MOST_BASELINE_CELLS = 2e8
 _METRICS = (
     *("balanced_accuracy", "f1", "f1_macro", "precision", "recall"),
@@ -29,11 +26,9 @@ _METRICS = (
 
 
 def headline():
-    sizes = [2000] if devices.on_cpu() else [2000, 32768]
     rows = [
-        _row(f"{name}, batch {size:,}", cleveland(model), count=size, budget=2)
+        _row(f"{name}, batch 2,000", cleveland(model), count=2000, budget=2)
         for name, model in (("KNN", "knn"), ("Logistic", "logistic"))
-        for size in sizes
     ]
     masks, problem = distinct_masks(2048, 20), cleveland()
     first = seconds(lambda: hj.exhaustive(problem))
@@ -85,7 +80,7 @@ def _shape(rows, features, classes):
 
 def _row(name, problem, count=None, size=None, budget=0.4):
     jax.clear_caches()
-    count = count or int(np.clip(0.1 / problem.scorer.seconds, 512, 8192)) // 512 * 512
+    count = count or int(np.clip(0.1 / problem.evaluator.scorer.seconds, 512, 8192)) // 512 * 512
     masks = distinct_masks(count, problem.n_features, size)
     first = seconds(lambda: problem.fitness(masks))
     elapsed = best_seconds(lambda: problem.fitness(masks), budget)
@@ -96,15 +91,13 @@ def _compare(name, problem, masks, rate, compilation):
     row = {"Case": name, "Subsets/s": f"{rate:,.0f}", "Compilation": f"{compilation:.1f} s"}
     row["Over the loop"] = times(rate / loop_rate(problem, masks))
     peers = {"NumPy": baselines.batched_numpy, "plain JAX": baselines.plain_jax}
-    if not devices.on_cpu() and importlib.util.find_spec("torch"):
-        peers["PyTorch"] = baselines.pytorch
     for peer, build in peers.items():
-        best = _best_rate(build(problem), masks) if _applies(peer, problem) else None
+        best = best_rate(build(problem), masks, _BATCHES) if applies(peer, problem) else None
         row[f"Over {peer}"] = times(rate / best) if best else ""
     return log(row)
 
 
-def _applies(peer, problem):
+def applies(peer, problem):
     """A blank cell: no batched form for softmax, or its precomputed array would not fit."""
     sample, knn = problem.sample, hasattr(problem.estimator, "n_neighbors")
     rows, columns = sample.matrix.shape
@@ -113,13 +106,15 @@ def _applies(peer, problem):
         return peer != "NumPy" or pairs * columns <= _MOST_BASELINE_CELLS
     logistic = type(problem.estimator).__name__ == "Logistic"
     too_wide = rows * columns**2 > _MOST_BASELINE_CELLS
-    return peer != "PyTorch" and not (logistic and (sample.n_classes > 2 or too_wide))
+    if peer == "PyTorch" and not logistic:
+        return False
+    return not (logistic and (sample.n_classes > 2 or too_wide))
 
 
-def _best_rate(score, masks):
+def best_rate(score, masks, batches):
     """Try ever larger batches, until they stop paying or take too long."""
     best = 0
-    for batch in (size for size in _BATCHES if size <= len(masks)):
+    for batch in (size for size in batches if size <= len(masks)):
         score(masks[:batch])
         elapsed = best_seconds(lambda batch=batch: score(masks[:batch]), 0.1)
         best = max(best, batch / elapsed)

@@ -11,7 +11,7 @@ import numpy as np
 
 import heartjax as hj
 from bench.common import ROOT, log, markdown, public_file, run_process, times
-from heartjax import devices
+from heartjax import threads
 
 _ENVIRONMENT = ROOT / "build" / "peers"
 _JOB = """
@@ -34,7 +34,7 @@ def peers():
             ("mealpy", "woa", 1),
             ("niapy", "fpa", 20),
         ):
-            processes = min(repeats, devices.cores())
+            processes = min(repeats, threads.cores())
             command = [python, ROOT / "bench" / "peer_runs.py", peer, folds, repeats, processes]
             start = time.perf_counter()
             one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -12,9 +12,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import heartjax as hj
 from bench.common import log, markdown, public_file
-from heartjax.data.splits import make_folds
 from heartjax.engine.sweep import PAPER_OPTIMIZERS
 from heartjax.evaluation.statistics import corrected_mean
+from heartjax.prepare.splits import make_folds
 
 TUNING = ("sonar", "ionosphere", "spectf", "colon", "madelon")
 APART = ("vehicle", "arrhythmia", "ecg200", "heart_sound_bispectral", "musk1", "spambase")
