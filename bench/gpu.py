@@ -18,19 +18,19 @@ from bench.gpu_cases import CASES, SEARCH, SONAR
 from bench.kernels import applies, best_rate
 from heartjax import devices
 
-_PEER_BYTES = 2**30  # a peer's distances or Hessians for one batch
-_OUT_OF_TIME = "out of time"
+_PEER_BYTES = 2**31  # a peer's distances or Hessians for one batch
 
 
 class _Scale(NamedTuple):
     divisor: int  # of each case's batch
+    rows: int
     generations: int
     peer_batches: tuple[int, ...]
 
 
-_REAL, _REHEARSAL = _Scale(1, 100, (32, 256, 2048, 32768)), _Scale(30, 2, (8,))
+_REAL, _REHEARSAL = _Scale(1, 3000, 100, (32, 256, 2048, 32768)), _Scale(30, 300, 2, (8,))
 # Seconds from the start after which a part begins no more work, so that all end within 8 minutes.
-_PARITY_ENDS, _KERNELS_END, _SEARCHES_END = 190, 360, 430
+_PARITY_ENDS, _KERNELS_END, _SEARCHES_END = 180, 330, 400
 
 
 def gpu():
@@ -40,15 +40,15 @@ def gpu():
     def rows_until(end, row_of, items):
         rows = [log(row_of(item, scale)) for item in items if time.monotonic() - start < end]
         left = len(items) - len(rows)
-        return markdown(rows) + (f"\n\n{left} more left out: {_OUT_OF_TIME}." if left else "")
+        parts.append(markdown(rows) + (f"\n\nTime ran out for {left} more." if left else ""))
+        return items[: len(rows)]
 
-    cases = [(case, case.problem()) for case in CASES]
-    parts = [rows_until(_PARITY_ENDS, _parity, cases)]
+    parts, cases = [], [(case, case.problem(scale.rows)) for case in CASES]
+    checked = rows_until(_PARITY_ENDS, _parity, cases)
     if "FAILED" in parts[0]:
         raise SystemExit(f"{parts[0]}\n\nSpeed is not measured, since results are wrong.")
-    parts.append(rows_until(_KERNELS_END, _kernel, cases))
-    searched = [pair for pair in cases if pair[0] is SONAR or pair[0] is CASES[0]]
-    parts.append(rows_until(_SEARCHES_END, _search, searched[::-1]))
+    rows_until(_KERNELS_END, _kernel, checked)
+    rows_until(_SEARCHES_END, _search, [cases[CASES.index(SONAR)], cases[0]])
     kind = "A rehearsal" if devices.on_cpu() else "Measured"
     return "\n\n".join(
         [*parts, f"{kind} on {devices.device_name()}, in {time.monotonic() - start:.0f} s."]
@@ -106,7 +106,11 @@ def _kernel(item, scale):
     row = {"Kernel": f"{case.name}, batch {len(masks):,}", "`jax_fitness`/s": f"{resident:,.0f}"}
     row["`fitness`/s"] = f"{rate:,.0f}"
     for name, build in _peers().items():
-        batches = [each for each in scale.peer_batches if each * _bytes(problem) <= _PEER_BYTES]
+        batches = [
+            each
+            for each in sorted({*scale.peer_batches, len(masks)})
+            if each * _bytes(problem) <= _PEER_BYTES
+        ]
         best = applies(name, problem) and best_rate(build(problem), masks, batches or [4])
         row[f"Over {name}"] = times(rate / best) if best else ""
     return row

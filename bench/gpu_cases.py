@@ -24,10 +24,10 @@ class Case(NamedTuple):
     def name(self):
         return f"{_table(self.table)[0]} {self.work}"
 
-    def problem(self):
+    def problem(self, rows=3000):
         if self.table == "Cleveland":
             return cleveland(self.model, **self.options)
-        return hj.Problem(*_table(self.table)[1:], self.model, max_rows=3000, **self.options)
+        return hj.Problem(*_table(self.table)[1:], self.model, max_rows=rows, **self.options)
 
     def masks(self, problem, count=None):
         return distinct_masks(count or self.batch, problem.n_features, self.selected)

@@ -9,6 +9,7 @@ from unittest import mock
 import jax
 import numpy as np
 
+import heartjax as hj
 from bench.common import Skipped, log, markdown
 from bench.gpu_cases import CASES, SEARCH, SONAR, Case
 from bench.gpu_cost import H100, T4, cost
@@ -43,15 +44,18 @@ def gpu_model():
 
     shares = []
     selector = {"optimizer": "auto", "population": 30, "repeats": 8}
+    cuckoos = {"optimizer": "cs", "population": 30, "repeats": 8}
     for name, case, search, folds in (
         ("FPA on sonar, population 100, 20 repeats", SONAR, SEARCH, 1),
         ("`auto` on 20 outer folds of sonar", SONAR, selector, 20),
         ("`auto` on madelon", Case("", "madelon", "knn", 240, 12), selector, 1),
+        ("CS, of two phases, on madelon", Case("", "madelon", "knn", 240, 12), cuckoos, 1),
     ):
         batch = search["population"] * search["repeats"] * folds
         costs = [_search(case, search, folds, gpu) for gpu in (H100, T4)]
-        rates = [MOST_CHUNK * batch / (each.seconds + _HOST_SECONDS) for each in costs]
-        rows.append(_row(f"A whole search: {name}", batch, costs, rates, MOST_CHUNK))
+        batches = MOST_CHUNK * len(hj.optimizer(search["optimizer"]).phases())
+        rates = [batches * batch / (each.seconds + _HOST_SECONDS) for each in costs]
+        rows.append(_row(f"A whole search: {name}", batch, costs, rates, batches))
         if search is SEARCH:
             alone = kernels[SONAR.name, SONAR.batch]
             shares = [r * c.seconds / SONAR.batch for r, c in zip(rates, alone, strict=True)]
@@ -104,7 +108,7 @@ def _search(case, search, folds, gpu):
     problem = _problem(case, _layout(gpu))
     spec = SearchSpec.of(search["optimizer"], SearchSettings.among(search))
     shape, settings = program_inputs(problem, spec)
-    each = spec.repeats * spec.per_generation
+    each = spec.repeats * spec.population
     objective = KernelObjective.of([problem] * folds, folds * each)
     owners = np.arange(folds, dtype=np.int32).repeat(spec.repeats)
 

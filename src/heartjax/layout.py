@@ -30,6 +30,10 @@ class Layout:
     memory: int
 
     @property
+    def name(self) -> str:
+        return "gpu" if self.gpu else "cpu"
+
+    @property
     def workspace(self) -> int:
         """The bytes that one program may use for its intermediate results."""
         return self.memory // 8

@@ -23,6 +23,7 @@ from heartjax.evaluation.cross_check import CrossCheck
         (["iteration=5"], ["Did you mean 'iterations'"]),
         (["data.targt=a"], ["Did you mean 'data.target'"]),
         (["optimizer=woaa"], ["Did you mean 'woa'"]),
+        (["optimizer=woa", "optimizer.cs.pa=0.1"], ["cs", "not among the optimizers"]),
         (["task=selct"], ["Did you mean 'select'"]),
         (["data=t.csv"], ["data.path"]),
         (["data=hungarian"], ["HEARTJAX_DATA"]),

@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 
 import numpy as np
@@ -42,7 +43,7 @@ def test_a_faster_device_solves_larger_spaces_exactly(monkeypatch):
 def test_scikit_learns_fits_are_counted_and_stepped_by_the_host(layout):
     problem = hj.Problem(*table(width=12), DecisionTreeClassifier())
     assert hj.plan(problem, "woa", repeats=20).method == "table"
-    plan = hj.plan(problem, "woa", repeats=1)
+    plan = hj.plan(problem, "woa", 30, 100, 1)
     assert (plan.method, plan.on_device) == ("direct", False)
     assert hj.plan(problem, "woa", repeats=20, time_limit=0.01).method == "direct"
 
@@ -57,8 +58,12 @@ def test_a_problem_cannot_change_under_its_table():
     before = hj.exhaustive(problem)
     with pytest.raises(dataclasses.FrozenInstanceError, match="another size_penalty"):
         problem.size_penalty = 0.5
-    with pytest.raises(ValueError, match="read-only"):
-        problem.matrix[0] = 0
+    for each in (problem, copy.deepcopy(problem)):
+        for array in (each.matrix, each.targets, each.constraints.always, each.folds[0][0]):
+            with pytest.raises(ValueError, match="read-only"):
+                array[0] = 1
+    problem.feature_names.reverse()
+    assert problem.feature_names[0] == "f0"
     problem.estimator.set_params(var_smoothing=1.0)
     assert problem.estimator.var_smoothing == 1e-9
     assert before.fitness == problem.fitness(before.mask) == hj.exhaustive(problem).fitness

@@ -67,6 +67,15 @@ def test_sparse_and_dense_masks_mix_on_a_wide_table():
     np.testing.assert_allclose(found, np.where(sizes, by_hand, np.inf), rtol=1e-6)
 
 
+def test_a_route_that_no_mask_takes_is_not_run():
+    """XLA lifts work out of a loop if it can, so each tile must depend on the loop's count."""
+    problem = hj.Problem(*table("tied", rows=60, columns=200), cv=2)
+    text = call.lower(problem.jax_fitness, np.eye(4, 200, dtype=bool)).compile().as_text()
+    lifted = [line for line in text[text.index("ENTRY") :].splitlines() if "/while/body/" in line]
+    assert len(problem.jax_fitness.tiles.routes) > 1
+    assert not [line for line in lifted if " while(" in line or " dot(" in line]
+
+
 def test_it_works_under_vmap_and_scan_and_alone(problem):
     fitness, masks = problem.jax_fitness, MASKS[:24].reshape(2, 3, 4, 12)
     expected = problem.fitness(masks)

@@ -73,8 +73,9 @@ def _run(settings: TaskSettings, folder: Path, alone: bool) -> None:
         outcome = task.run(progress)
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
     seconds, device = time.monotonic() - started, devices.device_name()
-    layout = ", in the GPU's layout" * (current_layout().gpu and devices.on_cpu())
-    footer = [str(outcome.check), f"Ran on {device}{layout}, in {seconds:.1f} s."]
+    layout = current_layout()
+    unusual = f", in the {layout.name.upper()}'s layout" * (layout.gpu == devices.on_cpu())
+    footer = [str(outcome.check), f"Ran on {device}{unusual}, in {seconds:.1f} s."]
     page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
 
     for name, table in outcome.tables.items():
@@ -84,7 +85,8 @@ def _run(settings: TaskSettings, folder: Path, alone: bool) -> None:
         folder / "report.html"
     )
     page.export(folder / "export", settings.export)
-    facts = {"device": device, "versions": {"python": platform.python_version(), **versions}}
+    versions = {"python": platform.python_version(), **versions}
+    facts = {"device": device, "layout": layout.name, "versions": versions}
     write_json(
         folder / RESULT,
         {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts},

@@ -14,6 +14,7 @@ from heartjax.cli.task import Record
 from heartjax.cli.tasks import TASKS
 from heartjax.errors import InputError, look_up, unknown
 from heartjax.files import plain
+from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 
 S = TypeVar("S")
@@ -66,6 +67,12 @@ def refusal(key: str, config: DictConfig) -> InputError:
     foreign = {each for other in defaults.values() for each in _keys(other)} - set(_keys(own))
     if key in foreign or key.partition(".")[0] in foreign:
         return InputError(f"task={config.task} does not use {key}. Remove it.")
+    group, _, rest = key.partition(".")
+    name = rest.partition(".")[0]
+    if group == "optimizer" and name in OPTIMIZERS and name not in config.optimizer:
+        return InputError(
+            f"{key} is a setting of {name}, which is not among the optimizers chosen."
+        )
     known = [each for each in _keys(_unresolved(config)) if each != key]
     message = str(unknown("setting", key, known)).partition(" Choose from")[0]
     return InputError(f"{message} --cfg job lists the settings.")

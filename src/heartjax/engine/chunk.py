@@ -8,7 +8,7 @@ from jax import lax
 
 from heartjax.engine.front import Seen, leaders
 from heartjax.engine.generation import Run, Settings, Shape, advance, counted, over_repeats
-from heartjax.engine.objectives import Objective
+from heartjax.engine.objectives import Objective, Scored
 from heartjax.engine.planner import MOST_CHUNK
 from heartjax.fitness.arrays import Array
 from heartjax.fitness.masks import pack_in_program, words_in
@@ -52,7 +52,7 @@ def run_chunk(
 
         def score(choices: jax.Array, running: jax.Array) -> jax.Array:
             nonlocal fits, memory
-            fitness, more, memory = objective(memory, choices, owners, running)
+            fitness, more, memory = _traced_once(objective, memory, choices, owners, running)
             fits += more
             return fitness
 
@@ -85,6 +85,12 @@ def run_chunk(
     if shape.layout.gpu:
         seen = leaders(seen, objective.problems, shape.features)
     return carried._replace(memory=_add_axis(carried.memory)), Chunk(bests.T, seen)
+
+
+@jax.jit
+def _traced_once(objective: Objective, *arguments: Any) -> Scored:
+    """Phases and optimizers whose batches have one shape share the objective's tracing."""
+    return objective(*arguments)
 
 
 def _add_axis(memory: Any) -> Any:

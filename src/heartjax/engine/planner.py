@@ -14,6 +14,7 @@ from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.problem import Problem, as_problem
+from heartjax.hints import Progress
 from heartjax.optimizers.distribution import DistributionSearch
 from heartjax.settings import SearchSettings
 
@@ -63,15 +64,18 @@ class Plan:
 def plan(
     problem: Problem,
     optimizer: OptimizerLike = settings.OPTIMIZER,
-    *,
+    *budget: Any,
     table: bool | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Plan:
     """Tell how `search` would run with the same arguments, without running it."""
-    for name in options.keys() - vars(SearchSettings()).keys() - {"n_jobs", "progress"}:
+    for name in options.keys() - vars(SearchSettings()).keys():
         raise unknown("setting", name, vars(SearchSettings()))
-    spec = SearchSpec.of(optimizer, SearchSettings.among(options))
-    return Planner(problem).plans([spec], table)[0]
+    spec = SearchSpec.of(optimizer, SearchSettings(*budget, **options))
+    with threads.limited_cores(n_jobs):
+        return Planner(problem).plans([spec], table)[0]
 
 
 class Planner:
@@ -89,6 +93,8 @@ class Planner:
 
         `table` forces it or forbids it. `afresh` decides as if none had been built yet.
         """
+        if table not in (None, True, False):
+            raise InputError(f"table must be true, false or unset, not {table!r}.")
         if table and self._width > MOST_TABLE_BITS:
             raise InputError(
                 f"A subset table holds at most {MOST_TABLE_BITS} features, and there are "
@@ -101,8 +107,8 @@ class Planner:
         else:
             table = self._table_pays(specs)
             reason = f"a table of {self._size()} subsets {'pays' if table else 'does not pay'}"
-        layout = "gpu" if self._evaluator.layout.gpu else "cpu"
-        exact = Plan("exact", False, f"there are only {self._count:,}", layout)
+        layout = self._evaluator.layout.name
+        exact = Plan("exact", False, f"their number is only {self._count:,}", layout)
         on_device = bool(table) or self._evaluator.in_program is not None
         searched = Plan("table" if table else "direct", on_device, reason, layout)
         return [exact if self._solves(spec) else searched for spec in specs]

@@ -1,5 +1,6 @@
 """A table, a model and a metric, as a function from feature masks to fitness."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import FrozenInstanceError
 from functools import cached_property
@@ -90,8 +91,6 @@ class Problem:
         self.preparation = Preparation(scale, one_hot)
         self.matrix = self.preparation.fit_transform(frame)
         self.targets = np.array(target.encode(labels))
-        self.matrix.flags.writeable = self.targets.flags.writeable = False
-        self.feature_names = self.preparation.feature_names_
         sources = frame.columns[self.preparation.feature_sources_].tolist()
         self.constraints = Constraints.of(
             self.feature_names, sources, max_features, always, never, costs
@@ -111,8 +110,12 @@ class Problem:
         return clone(self.task.estimator)
 
     @property
+    def feature_names(self) -> list[str]:
+        return self.preparation.feature_names_.copy()
+
+    @property
     def n_features(self) -> int:
-        return len(self.feature_names)
+        return len(self.preparation.feature_names_)
 
     @property
     def fits(self) -> int:
@@ -161,7 +164,9 @@ class Problem:
 
     def names(self, mask: ArrayLike) -> list[str]:
         """Name the features of one mask."""
-        return [self.feature_names[at] for at in np.flatnonzero(self.as_masks(mask)[0])]
+        return [
+            self.preparation.feature_names_[at] for at in np.flatnonzero(self.as_masks(mask)[0])
+        ]
 
     def columns(self, masks: np.ndarray) -> np.ndarray:
         """Turn feature masks into masks over the prepared matrix's columns."""
@@ -206,6 +211,10 @@ class Problem:
         self.sample, scorer = self._scorer(
             Sample(*rows, task.target, self.folds, task.named_labels), layout
         )
+        rules = self.constraints
+        fixed = (self.matrix, self.targets, *self.sample[:2], rules.always, rules.free, rules.costs)
+        for array in (*fixed, *itertools.chain(*self.folds)):
+            array.flags.writeable = False
         unit = self._unit_loss(self.sample.targets)
         weights = Weights.of(self.constraints, task.metric.perfect, self.size_penalty, unit)
         self.evaluator = Evaluator(scorer, weights, self.preparation.column_features_, layout)

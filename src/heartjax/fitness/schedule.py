@@ -77,7 +77,9 @@ def _fill(
         own = owners[None] == np.arange(n_problems, dtype=np.int32)[:, None]
         gaps = -(own & chosen[None]).sum(1, dtype=jnp.int32) % tile.size
         seats += take_rows(jnp.cumsum(gaps) - gaps, owners)
-    capacity = -(-(count + (n_problems - 1) * (tile.size - 1)) // tile.subsets) * tile.subsets
+    most = -(-(count + (n_problems - 1) * (tile.size - 1)) // tile.subsets)
+    # With room for only one tile, XLA would lift it out of the loop, and run it even if empty.
+    capacity = max(most, 2) * tile.subsets
     order = jnp.full(capacity, count, jnp.int32)
     numbers = jnp.arange(count, dtype=jnp.int32)
     order = order.at[jnp.where(chosen, seats, capacity)].set(numbers, mode="drop")
