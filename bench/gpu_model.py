@@ -107,7 +107,7 @@ def _search(case, search, folds, gpu):
     """One chunk, in which no subset is known and so none is skipped."""
     problem = _problem(case, _layout(gpu))
     spec = SearchSpec.of(search["optimizer"], SearchSettings.among(search))
-    shape, settings = program_inputs(problem, spec)
+    program, inputs = program_inputs(problem, spec)
     each = spec.repeats * spec.population
     objective = KernelObjective.of([problem] * folds, folds * each)
     owners = np.arange(folds, dtype=np.int32).repeat(spec.repeats)
@@ -116,15 +116,15 @@ def _search(case, search, folds, gpu):
         kept = []
 
         def score(choices, _):
-            fitness, *kept[:] = score_first(shape.features, objective, (choices, owners))
+            fitness, *kept[:] = score_first(program.features, objective, (choices, owners))
             return fitness
 
-        return Carried(begin(shape, settings, keys, score, over_repeats)[0], *kept)
+        return Carried(begin(program, inputs, keys, score, over_repeats)[0], *kept)
 
-    carried = jax.eval_shape(start, objective, repeat_keys(0, len(owners)))
+    carried = jax.eval_program(start, objective, repeat_keys(0, len(owners)))
     trips = _trips(problem, case.masks(problem, each), 0, folds, objective.skips)
-    arguments = ((settings, objective, np.int32(MOST_CHUNK)), (carried, owners))
-    return cost(functools.partial(run_chunk, shape), *arguments, gpu=gpu, trips=trips)
+    arguments = ((inputs, objective, np.int32(MOST_CHUNK)), (carried, owners))
+    return cost(functools.partial(run_chunk, program), *arguments, gpu=gpu, trips=trips)
 
 
 def _trips(problem, masks, steps, folds=1, skipping=False):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from fitness.reference import random_masks, table
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import fbeta_score, make_scorer, max_error, precision_score
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
@@ -116,3 +116,10 @@ def test_settings_that_name_a_class_mean_the_users_label(names):
 def test_a_metric_function_is_not_taken_for_a_scorer():
     with pytest.raises(hj.InputError, match="make_scorer"):
         hj.Problem(*table("binary"), metric=precision_score)
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_a_label_in_extreme_units_has_the_same_fitness(unit):
+    (X, y), masks = table("values"), random_masks(3, 12)
+    plain, extreme = (hj.Problem(X, y * each, LinearRegression(), "mse") for each in (1, unit))
+    np.testing.assert_allclose(extreme.fitness(masks), plain.fitness(masks), rtol=1e-6)

@@ -11,7 +11,7 @@ from jax import lax
 from optimizers.scripted import quickly_compiled
 
 import heartjax as hj
-from heartjax.engine.generation import Settings, Shape, advance, begin, over_repeats
+from heartjax.engine.generation import Inputs, Program, advance, begin, over_repeats
 from heartjax.layout import current_layout
 from heartjax.optimizers.draws import repeat_keys
 from heartjax.optimizers.transfer import TRANSFERS
@@ -46,19 +46,19 @@ def _program(name, family, population, steps):
         if len(family) > 1:
             curves = [TRANSFERS[each].curve for each in family]
             transfer = dataclasses.replace(transfer, curve=lambda z: lax.switch(member, curves, z))
-        shape = Shape(transfer, population, len(planted), False, current_layout())
-        settings = Settings(hj.optimizer(name), *np.int32([steps, steps + 1, len(planted)]))
+        program = Program(transfer, population, len(planted), False, current_layout())
+        inputs = Inputs(hj.optimizer(name), *np.int32([steps, steps + 1, len(planted)]))
 
         def score(masks, _):
             return errors(masks, planted[None, None]).astype(jnp.float32)
 
         def generation(before, _):
-            after, batches = advance(shape, settings, before, score, over_repeats)
+            after, batches = advance(program, inputs, before, score, over_repeats)
             masks = jnp.concatenate([batch.masks for batch in batches], axis=1)
             assert jax.tree.map(jax.typeof, after) == jax.tree.map(jax.typeof, before)
             return after, (after.state.best.fitness, masks)
 
-        first, _ = begin(shape, settings, keys, score, over_repeats)
+        first, _ = begin(program, inputs, keys, score, over_repeats)
         last, records = lax.scan(generation, first, length=steps)
         return History(first, last, *records)
 

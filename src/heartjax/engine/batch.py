@@ -6,9 +6,9 @@ import jax
 import numpy as np
 
 from heartjax import devices, threads
-from heartjax.engine.driver import Block, Limits, Record, drive
+from heartjax.engine.driver import Block, Found, Limits, drive
 from heartjax.engine.front import Front, FrontBuilder
-from heartjax.engine.generation import Settings, Shape
+from heartjax.engine.generation import Inputs, Program
 from heartjax.engine.objectives import KernelObjective, Objective
 from heartjax.engine.planner import Plan, Planner
 from heartjax.engine.result import SearchResult
@@ -30,12 +30,12 @@ def run_batch(
     problems: Sequence[Problem], spec: SearchSpec, plan: Plan, deadline: float, progress: Progress
 ) -> list[SearchResult]:
     """Return a result for each problem."""
-    shape, settings = program_inputs(problems[0], spec)
+    program, inputs = program_inputs(problems[0], spec)
     owners = np.repeat(np.arange(len(problems), dtype=np.int32), spec.repeats)
     keys = np.tile(repeat_keys(spec.seed, spec.repeats), (len(problems), 1))
     # On a CPU a block keeps one core busy, unless the host spreads its tiles.
-    side_by_side = threads.cores() if plan.method == "table" and not shape.layout.gpu else 1
-    most = shape.layout.workspace // (_BYTES_PER_CELL * spec.per_generation * shape.features)
+    side_by_side = threads.cores() if plan.method == "table" and not program.layout.gpu else 1
+    most = program.layout.workspace // (_BYTES_PER_CELL * spec.per_generation * program.features)
     shares = _share_out(len(owners), most, side_by_side)
     subsets = len(shares[0]) * spec.per_generation
 
@@ -51,10 +51,10 @@ def run_batch(
         generations[0] += more
         progress(generations[0] / (spec.iterations * len(shares)))
 
-    def run(share: np.ndarray) -> Record:
+    def run(share: np.ndarray) -> Found:
         limits = Limits(Planner(problems[0]).chunk(plan, subsets), deadline, report)
         return drive(
-            shape, settings, Block(problems, owners[share], keys[share], objective), limits
+            program, inputs, Block(problems, owners[share], keys[share], objective), limits
         )
 
     records = list(threads.in_threads(run, shares, side_by_side))
@@ -64,15 +64,15 @@ def run_batch(
     ]
 
 
-def program_inputs(problem: Problem, spec: SearchSpec) -> tuple[Shape, Settings]:
+def program_inputs(problem: Problem, spec: SearchSpec) -> tuple[Program, Inputs]:
     """Split a search into what decides its program, and what is only data."""
     constraints, transfer = problem.constraints, TRANSFERS[spec.transfer]
     features, layout = len(constraints.free), problem.evaluator.layout
     counts = np.array(
         [spec.iterations, min(spec.patience or _NEVER, _NEVER), constraints.most_free], np.int32
     )
-    settings = Settings(jax.tree.map(np.float32, spec.optimizer), *counts)
-    return Shape(transfer, spec.population, features, constraints.limited, layout), settings
+    inputs = Inputs(jax.tree.map(np.float32, spec.optimizer), *counts)
+    return Program(transfer, spec.population, features, constraints.limited, layout), inputs
 
 
 def rescaled(progress: Progress | None, start: float, share: float) -> Progress:
@@ -93,7 +93,7 @@ def _collect(
     plan: Plan,
     place: int,
     owners: list[np.ndarray],
-    records: list[Record],
+    records: list[Found],
 ) -> SearchResult:
     builder, parts = FrontBuilder(len(problem.constraints.free)), []
     longest = max(

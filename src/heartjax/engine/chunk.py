@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from heartjax.engine.front import Seen, leaders
-from heartjax.engine.generation import Run, Settings, Shape, advance, counted, over_repeats
+from heartjax.engine.generation import Inputs, Program, Run, advance, counted, over_repeats
 from heartjax.engine.objectives import Objective, Scored
 from heartjax.engine.planner import MOST_CHUNK
 from heartjax.fitness.arrays import Array
@@ -40,12 +40,12 @@ def score_first(
 
 
 def run_chunk(
-    shape: Shape,
-    shared: tuple[Settings, Objective, jax.Array],
+    program: Program,
+    shared: tuple[Inputs, Objective, jax.Array],
     repeats: tuple[Carried, jax.Array],
 ) -> tuple[Carried, Chunk]:
     """Run up to `count` generations. It is data, so that another length compiles nothing."""
-    (settings, objective, count), (carried, owners) = shared, repeats
+    (inputs, objective, count), (carried, owners) = shared, repeats
 
     def generation(now: tuple[jax.Array, Carried, tuple]) -> tuple[jax.Array, Carried, tuple]:
         at, (before, fits, memory), history = now
@@ -56,7 +56,7 @@ def run_chunk(
             fits += more
             return fitness
 
-        after, batches = advance(shape, settings, before, score, over_repeats)
+        after, batches = advance(program, inputs, before, score, over_repeats)
         choices, fitness = (jnp.concatenate(each, axis=1) for each in zip(*batches, strict=True))
         bests = after.state.best.fitness
         row = (bests, pack_in_program(choices), counted(fitness, bests, before.running))
@@ -66,10 +66,10 @@ def run_chunk(
         return at + 1, Carried(after, fits, memory), history
 
     size = (MOST_CHUNK, len(owners))
-    candidates = shape.population * sum(phase.batches for phase in settings.optimizer.phases())
+    candidates = program.population * sum(phase.batches for phase in inputs.optimizer.phases())
     history = (
         jnp.full(size, jnp.inf, jnp.float32),
-        jnp.zeros((*size, candidates, words_in(shape.features)), jnp.uint32),
+        jnp.zeros((*size, candidates, words_in(program.features)), jnp.uint32),
         jnp.full((*size, candidates), jnp.inf, jnp.float32),
     )
     memory = jax.tree.map(lambda leaf: leaf[0], carried.memory)
@@ -82,8 +82,8 @@ def run_chunk(
     whose = jnp.broadcast_to(owners[None, :, None], fitness.shape)
     seen = Seen(whose.ravel(), words.reshape(-1, words.shape[3]), fitness.ravel())
     # On a CPU, the host sifts the candidates in less time than `leaders` takes to compile.
-    if shape.layout.gpu:
-        seen = leaders(seen, objective.problems, shape.features)
+    if program.layout.gpu:
+        seen = leaders(seen, objective.problems, program.features)
     return carried._replace(memory=_add_axis(carried.memory)), Chunk(bests.T, seen)
 
 

@@ -13,9 +13,9 @@ from heartjax.engine.chunk import Carried, Chunk, run_chunk, score_first
 from heartjax.engine.front import FrontBuilder, Seen
 from heartjax.engine.generation import (
     Batch,
+    Inputs,
+    Program,
     Run,
-    Settings,
-    Shape,
     advance,
     begin,
     counted,
@@ -36,7 +36,7 @@ class Block(NamedTuple):
     objective: Objective | None  # None where the host must score
 
 
-class Record(NamedTuple):
+class Found(NamedTuple):
     """What a block found, over the free features."""
 
     choices: np.ndarray  # bool (repeats, features)
@@ -51,16 +51,16 @@ class Limits(NamedTuple):
     report: Callable[[int], None]  # told how many more generations are done
 
 
-def drive(shape: Shape, settings: Settings, block: Block, limits: Limits) -> Record:
+def drive(program: Program, inputs: Inputs, block: Block, limits: Limits) -> Found:
     """Run a block until its generations, its patience or its time are spent."""
     # Each device needs an equal share, so the last repeat is copied to fill up.
-    count, steps = len(block.keys), int(settings.steps)
+    count, steps = len(block.keys), int(inputs.steps)
     filled = np.minimum(np.arange(count + -count % jax.local_device_count()), count - 1)
     block = block._replace(owners=block.owners[filled], keys=block.keys[filled])
-    settings = devices.replicate(settings)
-    stepper = (_HostStepper if block.objective is None else _DeviceStepper)(shape, settings, block)
-    runs, first = begin(shape, settings, block.keys, stepper.score, _compiled_step)
-    front = FrontBuilder(shape.features, len(block.problems))
+    inputs = devices.replicate(inputs)
+    stepper = (_HostStepper if block.objective is None else _DeviceStepper)(program, inputs, block)
+    runs, first = begin(program, inputs, block.keys, stepper.score, _compiled_step)
+    front = FrontBuilder(program.features, len(block.problems))
     front.add(_seen(block.owners, first))
     curves, done = [], 0
     while done < steps:
@@ -78,7 +78,7 @@ def drive(shape: Shape, settings: Settings, block: Block, limits: Limits) -> Rec
     curve = np.minimum.accumulate(
         np.concatenate(curves, axis=1)[:count, : generations.max()], axis=1
     )
-    return Record(np.asarray(runs.state.best.masks)[:count], curve, generations, front)
+    return Found(np.asarray(runs.state.best.masks)[:count], curve, generations, front)
 
 
 @devices.compiled
@@ -88,12 +88,12 @@ def _on_devices(job: tuple[Callable[..., Any], Any], shared: Any, repeats: Any) 
     return devices.per_device(functools.partial(function, static))(shared, repeats)
 
 
-def _compiled_step(job: Any, settings: Settings, *arrays: Any) -> Any:
-    return _on_devices((_over_repeats, job), settings, arrays)
+def _compiled_step(job: Any, inputs: Inputs, *arrays: Any) -> Any:
+    return _on_devices((_over_repeats, job), inputs, arrays)
 
 
-def _over_repeats(job: Any, settings: Settings, arrays: tuple) -> Any:
-    return over_repeats(job, settings, *arrays)
+def _over_repeats(job: Any, inputs: Inputs, arrays: tuple) -> Any:
+    return over_repeats(job, inputs, *arrays)
 
 
 def _seen(owners: np.ndarray, batch: Batch) -> Seen:
@@ -105,18 +105,18 @@ def _seen(owners: np.ndarray, batch: Batch) -> Seen:
 class _DeviceStepper:
     """Runs a chunk of generations in one program."""
 
-    def __init__(self, shape: Shape, settings: Settings, block: Block):
-        self._shape, self._settings, self._block = shape, settings, block
+    def __init__(self, program: Program, inputs: Inputs, block: Block):
+        self._program, self._inputs, self._block = program, inputs, block
 
     def score(self, choices: jax.Array, running: None) -> Array:
-        job, block = (score_first, self._shape.features), self._block
+        job, block = (score_first, self._program.features), self._block
         fitness, *self._kept = _on_devices(job, block.objective, (choices, block.owners))
         return fitness
 
     def step(self, runs: Run, most: int) -> tuple[Run, Chunk]:
-        shared = (self._settings, self._block.objective, np.int32(most))
+        shared = (self._inputs, self._block.objective, np.int32(most))
         repeats = (Carried(runs, *self._kept), self._block.owners)
-        (runs, *self._kept), chunk = _on_devices((run_chunk, self._shape), shared, repeats)
+        (runs, *self._kept), chunk = _on_devices((run_chunk, self._program), shared, repeats)
         bests, seen = jax.device_get(chunk)
         return runs, Chunk(bests[:, :most], seen)
 
@@ -133,8 +133,8 @@ class _HostStepper:
     over the cores, and all optimizers share one compiled kernel and one memory.
     """
 
-    def __init__(self, shape: Shape, settings: Settings, block: Block):
-        self._shape, self._settings, self._block = shape, settings, block
+    def __init__(self, program: Program, inputs: Inputs, block: Block):
+        self._program, self._inputs, self._block = program, inputs, block
         self._places = np.unique(block.owners).tolist()
 
     def score(self, masks: jax.Array, running: jax.Array | None) -> Array:
@@ -152,7 +152,7 @@ class _HostStepper:
 
     def step(self, runs: Run, most: int) -> tuple[Run, Chunk]:
         running = np.asarray(runs.running)
-        runs, batches = advance(self._shape, self._settings, runs, self.score, _compiled_step)
+        runs, batches = advance(self._program, self._inputs, runs, self.score, _compiled_step)
         choices, fitness = (np.concatenate(each, axis=1) for each in zip(*batches, strict=True))
         bests = np.asarray(runs.state.best.fitness)
         batch = Batch(choices, counted(fitness, bests, running))

@@ -24,7 +24,7 @@ from heartjax.hints import Progress
 from heartjax.prepare.frames import unique_names
 from heartjax.settings import SearchSettings
 
-Source = Problem | Holdout
+Searchable = Problem | Holdout
 Optimizers = OptimizerLike | Iterable[OptimizerLike] | Mapping[str, OptimizerLike]
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
@@ -62,14 +62,14 @@ class Sweep:
 
 class _Cell(NamedTuple):
     name: str
-    source: Source
+    source: Searchable
     label: str
     spec: SearchSpec
     on_table: bool
 
 
 def sweep(
-    problems: Source | Iterable[Source] | Mapping[str, Source],
+    problems: Searchable | Iterable[Searchable] | Mapping[str, Searchable],
     optimizers: Optimizers = PAPER_OPTIMIZERS,
     populations: int | Iterable[int] = SearchSettings.population,
     iterations: int | None = SearchSettings.iterations,
@@ -180,8 +180,8 @@ def _run(cell: _Cell, progress: Progress) -> SearchResult:
 
 
 def _named_problems(
-    problems: Source | Iterable[Source] | Mapping[str, Source],
-) -> dict[str, Source]:
+    problems: Searchable | Iterable[Searchable] | Mapping[str, Searchable],
+) -> dict[str, Searchable]:
     sources = _listed("problems", problems.values() if isinstance(problems, Mapping) else problems)
     names = [_problem(source).name for source in sources]
     if isinstance(problems, Mapping):
@@ -191,7 +191,7 @@ def _named_problems(
     return dict(zip(unique_names(names), sources, strict=True))
 
 
-def _problem(source: Source) -> Problem:
+def _problem(source: Searchable) -> Problem:
     return source.problem if isinstance(source, Holdout) else as_problem(source)
 
 

@@ -216,7 +216,10 @@ class Problem:
         for array in (*fixed, *itertools.chain(*self.folds)):
             array.flags.writeable = False
         unit = self._unit_loss(self.sample.targets)
-        weights = Weights.of(self.constraints, task.metric.perfect, self.size_penalty, unit)
+        precision = np.float32 if isinstance(scorer, DeviceScorer) else np.float64
+        weights = Weights.of(
+            self.constraints, task.metric.perfect, self.size_penalty, unit, precision
+        )
         self.evaluator = Evaluator(scorer, weights, self.preparation.column_features_, layout)
 
     def _scorer(self, sample: Sample, layout: Layout) -> tuple[Sample, DeviceScorer | HostScorer]:

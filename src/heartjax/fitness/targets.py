@@ -103,11 +103,11 @@ class Classes(Target):
         return 1.0
 
 
-class Values(Target):
+class Quantity(Target):
     categorical = False
 
     @classmethod
-    def of(cls, labels: np.ndarray) -> "Values":
+    def of(cls, labels: np.ndarray) -> "Quantity":
         if labels.dtype.kind not in "biuf":
             raise InputError("A regressor needs a numeric label. Use a classifier, such as knn.")
         if (labels == labels[0]).all():

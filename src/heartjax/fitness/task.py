@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from heartjax.errors import InputError
 from heartjax.fitness.metrics import Metric, named_metric
 from heartjax.fitness.models.registry import MODELS, named_model
-from heartjax.fitness.targets import Classes, Target, Values
+from heartjax.fitness.targets import Classes, Quantity, Target
 from heartjax.hints import Estimator, Scorer
 
 
@@ -54,7 +54,7 @@ def define_task(
     estimator.set_params(
         **{n: seed for n, v in settings if n.endswith("random_state") and v is None}
     )
-    target = Values.of(labels) if is_regressor(estimator) else Classes.of(labels)
+    target = Quantity.of(labels) if is_regressor(estimator) else Classes.of(labels)
     chosen = named_metric(metric) or target.default_metric(target.encode(labels))
     if chosen.needs != "estimator" and (chosen.needs == "value") == target.categorical:
         raise InputError(

@@ -74,16 +74,19 @@ class Cost(NamedTuple):
     group_memory: float = 0  # bytes of that data, and of what is made from it
 
 
-def route(
-    layout: Layout, width: int | None, cpu_tile: int, cost: Cost, exact: bool = False
-) -> Route:
-    """Size a route's tile, within the workspace.
+def route(layout: Layout, width: int | None, cpu_tile: int, cost: Cost) -> Route:
+    """Size a route's tile for either layout, within the workspace."""
+    if layout.gpu:
+        return gpu_route(layout, width, cost)
+    return Route(width, Tile(1, within(layout.workspace, cpu_tile, cost.memory)))
 
-    A fixed tile on a GPU is only as large as its launches call for. A small batch then takes little
-    longer than its launches would anyway, and a large one loses little to them.
+
+def gpu_route(layout: Layout, width: int | None, cost: Cost, exact: bool = False) -> Route:
+    """Make the tile only as large as its launches call for.
+
+    A small batch then takes a few times as long as its launches would anyway, and a large one loses
+    little to them.
     """
-    if not layout.gpu:
-        return Route(width, Tile(1, within(layout.workspace, cpu_tile, cost.memory)))
     busy = _WORK_PER_LAUNCH * cost.launches * layout.launch_bytes / cost.traffic
     subsets = _power_of_two(np.clip(busy, _LEAST_GPU_TILE, MOST_SUBSETS))
     # Each group fetches its problem's data, which must cost less than the group's own work.

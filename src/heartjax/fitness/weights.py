@@ -29,15 +29,21 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(
-        cls, constraints: Constraints, perfect: float, size_penalty: float, unit_loss: float
+        cls,
+        constraints: Constraints,
+        perfect: float,
+        size_penalty: float,
+        unit_loss: float,
+        precision: type[np.floating],
     ) -> "Weights":
+        """`precision` is that of the scores: scikit-learn's errors may be beyond float32."""
         counted = (constraints.costs == 1).all()
         shrink = 1 if counted else 2 ** (COST_BITS - _DEVICE_COST_BITS)
         costs = np.rint(constraints.costs / shrink).astype(np.int32)
         fixed = np.delete(np.arange(len(costs), dtype=np.int32), constraints.free)
         return cls(
             np.array(perfect, np.float32),
-            np.array((1 - size_penalty) / unit_loss, np.float32),
+            np.array((1 - size_penalty) / unit_loss, precision),
             np.array(size_penalty / costs.sum(), np.float32),
             None if counted else costs,
             fixed if len(fixed) else None,

@@ -10,7 +10,8 @@ from heartjax.errors import InputError, whole_number
 from heartjax.fitness.kernel import Kernel
 from heartjax.fitness.models.base import Model, Ties, departures
 from heartjax.fitness.models.knn.grid import DISTANCE_TIE
-from heartjax.fitness.models.knn.kernel import knn_kernel
+from heartjax.fitness.models.knn.on_cpu import cpu_kernel
+from heartjax.fitness.models.knn.on_gpu import gpu_kernel
 from heartjax.fitness.outputs import Output, Votes
 from heartjax.fitness.sample import Sample
 from heartjax.layout import Layout
@@ -34,7 +35,9 @@ class _Neighbours(Model):
         other = departures(estimator, free=("n_neighbors", "algorithm", "leaf_size", "n_jobs"))
         if other not in ({}, {"metric": "euclidean"}):
             return None
-        return knn_kernel(sample, int(estimator.n_neighbors), layout)
+        return (gpu_kernel if layout.gpu else cpu_kernel)(
+            sample, int(estimator.n_neighbors), layout
+        )
 
 
 class KNNRegressor(_Neighbours):

@@ -10,8 +10,8 @@ from heartjax.fitness.arrays import product, take_rows
 from heartjax.fitness.models.knn.distances import LARGEST_TERM, grid_terms
 from heartjax.fitness.models.knn.grid import half_keys
 from heartjax.fitness.models.knn.panels import Data, Panel, barred
-from heartjax.fitness.models.knn.predict import vote
 from heartjax.fitness.models.knn.stream import Stream
+from heartjax.fitness.models.knn.votes import vote
 
 
 @dataclass(frozen=True)

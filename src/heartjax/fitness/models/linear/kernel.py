@@ -65,11 +65,8 @@ def linear_kernel(
         return None
     tests, slots = stack_tests(sample.folds)
     data = as_float32(Data(scaled.rows, scaled.folds, scaled.matrix[tests].transpose(0, 2, 1)))
-    (outputs, rows), columns, outer = (
-        data.rows.targets.shape,
-        len(data.rows.columns),
-        data.rows.outer,
-    )
+    (outputs, rows), columns = data.rows.targets.shape, len(data.rows.columns)
+    outer = data.rows.outer
     cells, folds = outputs * rows, len(tests)
     widths = list_widths(columns, saving=12)
     data_bytes = sum(leaf.nbytes for leaf in jax.tree.leaves(data))
@@ -77,11 +74,8 @@ def linear_kernel(
     def fold_memory(width: int | None) -> int:
         size = columns if width is None else width + 1
         newton = _by_newton(loss, data.rows, listed=width is not None)
-        return (
-            32 * cells
-            + (12 * size**2 if newton else 160 * outputs * size)
-            + 8 * rows * (width or 0)
-        )
+        solver = 12 * size**2 if newton else 160 * outputs * size
+        return 32 * cells + solver + 8 * rows * (width or 0)
 
     at_once = folds_at_once(layout, folds, max(map(fold_memory, (*widths, None))))
 

@@ -1,0 +1,128 @@
+"""KNN in a CPU's layout."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from heartjax.fitness.arrays import Array, padded_size, take_rows
+from heartjax.fitness.kernel import Kernel, Unions
+from heartjax.fitness.masks import Subsets
+from heartjax.fitness.models.knn.distances import (
+    AddUp,
+    by_look_up,
+    by_product,
+    listed_distances,
+    pair_terms,
+)
+from heartjax.fitness.models.knn.grid import distance_bits, lay_grid
+from heartjax.fitness.models.knn.panels import (
+    Data,
+    Panel,
+    barred,
+    lay_out,
+    neighbour_bounds,
+    splits_of,
+)
+from heartjax.fitness.models.knn.stream import Stream
+from heartjax.fitness.models.knn.unions import KNNUnions
+from heartjax.fitness.models.knn.votes import by_slot, vote
+from heartjax.fitness.sample import Sample
+from heartjax.fitness.tiles import Range, Route, Tile, list_widths, within
+from heartjax.layout import Layout
+
+_TABULATED = 5  # columns whose 32 sums a CPU tabulates together
+_MOST_TABULATED = 120  # with more columns, one product is faster
+_LOW_HALF = 256
+_HEAVY_SECONDS = 5e-5
+
+
+@dataclass(frozen=True)
+class StreamedKNN:
+    """One panel and one block at a time, which stay in its cache."""
+
+    stream: Stream
+    n_classes: int  # 0 gives the neighbours' mean value
+    tabulated: int | None
+    layout: Layout
+
+    def __call__(self, data: Data, subsets: Subsets) -> jax.Array:
+        stream, tile, width = self.stream, len(subsets.active), data.panels.scales.shape[1]
+        too_far = stream.distance_mask
+        listed = subsets.columns is not None
+        add_up = None if listed else self._adder(subsets.active, len(data.weights))
+
+        def panel_votes(panel: Panel) -> jax.Array:
+            to_block = listed_distances(data, subsets, panel) if listed else None
+
+            def block_keys(number: jax.Array, places: jax.Array) -> list[jax.Array]:
+                block = panel.split * stream.all_blocks + number
+
+                def low_bits() -> jax.Array:
+                    out = barred(take_rows(data.folds, block)[:, None], panel.folds[None])
+                    return places[:, None] | jnp.where(out, too_far, np.uint32(0))
+
+                def as_keys(distances: jax.Array, low: jax.Array) -> jax.Array:
+                    high = distance_bits(distances, data.exponent_bits) & too_far
+                    return high | low.reshape(1, *distances.shape[1:])
+
+                if to_block:
+                    keys = as_keys(to_block(block), low_bits())
+                    return [keys[:, row] for row in range(stream.block)]
+                assert add_up
+                terms, low = self.layout.stored(
+                    lambda: (pair_terms(data, panel, block), low_bits()), block
+                )
+                keys = as_keys(add_up(terms.reshape(len(terms), -1)), low).reshape(tile, -1)
+                return [keys[:, row * width : (row + 1) * width] for row in range(stream.block)]
+
+            labels = take_rows(data.labels, panel.split)
+            return vote(stream.nearest_labels(labels, block_keys, (tile, width)), self.n_classes)
+
+        return by_slot(lax.map(panel_votes, data.panels))
+
+    def _adder(self, masks: Array, columns: int) -> AddUp:
+        masks = jnp.pad(masks, ((0, 0), (0, columns - masks.shape[1])))
+        return by_look_up(masks, self.tabulated) if self.tabulated else by_product(masks)
+
+
+def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel:
+    padding = -sample.matrix.shape[1] % _TABULATED
+    columns = sample.matrix.shape[1] + padding
+    tabulates = columns <= _MOST_TABULATED
+    # With more than 16 queries a panel's terms vectorize better, but its look-ups leave the cache.
+    width, block = 16 if tabulates else 32, 16 if k <= 5 else 48
+    splits = splits_of(sample, width)
+    panels = padded_size(max(len(each.queries) for each in splits), width) // width
+    stream = Stream.over(padded_size(max(len(each.train) for each in splits)), k, block)
+    grid = lay_grid(sample.matrix, neighbour_bounds(sample.matrix, splits, k), stream.place_bits)
+    grid = grid._replace(
+        codes=np.pad(grid.codes, ((0, 0), (0, padding))), weights=np.pad(grid.weights, (0, padding))
+    )
+    data, slots = lay_out(splits, grid, sample.targets, (panels, width, stream.all_blocks, block))
+
+    queries = data.panels.scales.size
+    vote_bytes = queries * max(4, 2 * sample.n_classes)
+    seconds = cpu_seconds(queries * stream.rows, columns, k)
+    heavy = seconds > _HEAVY_SECONDS
+    # Each width is compiled apart, which light problems do not repay.
+    widths = list_widths(columns, saving=3)[0 if heavy else 1 :] if columns > 40 else ()
+    unions = None
+    most_high = within(layout.workspace, 64, 2 * _LOW_HALF * vote_bytes)
+    # Lists round a distance once and unions once per column, so only one may serve.
+    if grid.exact and stream.unrolled and tabulates and not widths and most_high >= 4:
+        predict = KNNUnions(stream, sample.n_classes)
+        unions = Unions(predict, most_high, _LOW_HALF, queries * stream.rows * k * 1e-11)
+    preferred = 256 if tabulates or not heavy else 64
+    tile = within(layout.workspace, preferred, 4 * vote_bytes + 16 * width * block)
+    lists = [Route(each, Tile(1, min(tile, 32 if heavy else 128))) for each in widths]
+    # Look-ups add in one order whatever the tile, so a small batch may use a smaller one.
+    masks = Route(None, Tile(1, tile), Range(min(tile, 64), tile) if heavy and tabulates else None)
+    knn = StreamedKNN(stream, sample.n_classes, _TABULATED if tabulates else None, layout)
+    return Kernel(knn, data, slots, (*lists, masks), seconds, unions)
+
+
+def cpu_seconds(pairs: int, columns: int, k: int) -> float:
+    return pairs * (1.2 * k + 3 + (0.34 if columns <= _MOST_TABULATED else 0.4) * columns) * 1e-11
