@@ -121,7 +121,7 @@ def _search(case, search, folds, gpu):
 
         return Carried(begin(program, inputs, keys, score, over_repeats)[0], *kept)
 
-    carried = jax.eval_program(start, objective, repeat_keys(0, len(owners)))
+    carried = jax.eval_shape(start, objective, repeat_keys(0, len(owners)))
     trips = _trips(problem, case.masks(problem, each), 0, folds, objective.skips)
     arguments = ((inputs, objective, np.int32(MOST_CHUNK)), (carried, owners))
     return cost(functools.partial(run_chunk, program), *arguments, gpu=gpu, trips=trips)
