@@ -10,7 +10,7 @@ import pytest
 from cli.command import heartjax, offline, patients
 
 ROOT = Path(__file__).resolve().parents[1]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|sh|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = {
     path.name: blocks
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -46,6 +46,9 @@ def test_a_pages_examples_run_in_order(page):
     patients(10, seed=1).to_csv("new.csv", index=False)
     names = {"__name__": "__main__"}
     for block, (language, text) in enumerate(PAGES[page]):
+        if language == "yaml":
+            Path("mine.yaml").write_text(text, encoding="utf-8")
+            continue
         if language == "python":
             exec(compile(text, f"{page}, block {block + 1}", "exec"), names)
             continue

@@ -146,5 +146,5 @@ def _table_faults(problem: Problem, subsets: np.ndarray) -> np.ndarray:
     if (table := problem.evaluator.table) is None:
         return np.zeros(len(subsets), bool)
     listed = np.asarray(table)[pack(subsets[:, problem.constraints.free])[:, 0]]
-    allowed = np.isfinite(problem.evaluator.weights.penalties(subsets))
+    allowed = np.isfinite(np.asarray(problem.evaluator.weights.penalties(subsets)))
     return (listed != problem.fitness(subsets)) & allowed
