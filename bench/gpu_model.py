@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 import heartjax as hj
-from bench.common import Skipped, log, markdown
+from bench.common import Skipped, log, machine, markdown
 from bench.gpu_cases import CASES, SEARCH, SONAR, Case
 from bench.gpu_cost import H100, T4, cost
 from heartjax.engine.batch import program_inputs
@@ -61,7 +61,7 @@ def gpu_model():
             shares = [r * c.seconds / SONAR.batch for r, c in zip(rates, alone, strict=True)]
     return (
         f"{markdown(rows)}\n\nFPA's whole search runs at {shares[0]:.0%} of its kernel's modelled "
-        f"rate on the H100, and {shares[1]:.0%} on the T4. Compiled by jax {jax.__version__}."
+        f"rate on the H100, and {shares[1]:.0%} on the T4.\nCompiled on {machine()}"
     )
 
 

@@ -113,6 +113,7 @@ def test_its_arrays_are_arguments_and_it_calls_no_host(problem):
     assert not traced.consts and "callback" not in str(traced)
 
 
+@pytest.mark.skipif(not hasattr(jax, "enable_x64"), reason="needs a newer JAX")
 def test_it_suits_jaxs_strict_and_64_bit_modes(problem):
     expected = problem.fitness(MASKS[:9])
     with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
