@@ -15,6 +15,7 @@ from heartjax.engine.result import SearchResult
 from heartjax.engine.spec import SearchSpec
 from heartjax.engine.tables import least_fitness, subset_table, table_objective
 from heartjax.errors import InputError
+from heartjax.fitness.arrays import even_split
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Progress
 from heartjax.optimizers.draws import repeat_keys
@@ -51,8 +52,9 @@ def run_batch(
         generations[0] += more
         progress(generations[0] / (spec.iterations * len(shares)))
 
+    limits = Limits(Planner(problems[0]).chunk(plan, subsets), deadline, report)
+
     def run(share: np.ndarray) -> Found:
-        limits = Limits(Planner(problems[0]).chunk(plan, subsets), deadline, report)
         return drive(
             program, inputs, Block(problems, owners[share], keys[share], objective), limits
         )
@@ -82,9 +84,9 @@ def rescaled(progress: Progress | None, start: float, share: float) -> Progress:
 
 def _share_out(repeats: int, most: int, side_by_side: int) -> list[np.ndarray]:
     """Cut repeats into blocks of one size, of up to `most`; the last repeat may be copied."""
-    size = max(1, min(most, max(-(-repeats // side_by_side), _LEAST_BLOCK)))
-    blocks = -(-repeats // size)
-    return np.split(np.minimum(np.arange(blocks * -(-repeats // blocks)), repeats - 1), blocks)
+    largest = max(1, min(most, max(-(-repeats // side_by_side), _LEAST_BLOCK)))
+    blocks, size = even_split(repeats, largest)
+    return np.split(np.minimum(np.arange(blocks * size), repeats - 1), blocks)
 
 
 def _collect(

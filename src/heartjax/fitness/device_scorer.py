@@ -91,8 +91,7 @@ class _OneTile:
     tile: Tile
 
     def __call__(self, arrays: ScorerArrays, subsets: Subsets) -> jax.Array:
-        grouped = jax.tree.map(lambda leaf: leaf.reshape(*self.tile, -1), subsets)
-        return self.tiles(arrays, jax.numpy.zeros(self.tile.groups, np.int32), grouped)
+        return self.tiles.alone(self.tile, arrays, subsets)
 
 
 @dataclass(frozen=True)

@@ -34,9 +34,7 @@ def score_wanted(
     if n_problems == len(shapes) == 1 and count <= shapes[0].subsets:
         [route], [tile] = tiles.routes, shapes
         masks = jnp.pad(columns, ((0, tile.subsets - count), (0, 0)))
-        subsets = as_subsets(masks, route.width)
-        subsets = jax.tree.map(lambda leaf: leaf.reshape(*tile, -1), subsets)
-        return tiles(problems, jnp.zeros(tile.groups, jnp.int32), subsets)[:count]
+        return tiles.alone(tile, problems, as_subsets(masks, route.width))[:count]
 
     def run_route(scores: jax.Array, route: Route, tile: Tile, chosen: jax.Array) -> jax.Array:
         order, filled = _fill(tile, chosen, owners, n_problems)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
@@ -15,7 +16,7 @@ from heartjax.fitness.masks import Subsets
 from heartjax.fitness.metrics import Metric
 from heartjax.fitness.outputs import Output
 from heartjax.fitness.sample import Sample
-from heartjax.fitness.tiles import Route
+from heartjax.fitness.tiles import Route, Tile
 from heartjax.layout import Layout
 
 
@@ -59,6 +60,11 @@ class TileScorer:
         )
         scores = lax.optimization_barrier(jax.vmap(self._score, out_axes=-2)(*inputs))
         return scores.reshape(*scores.shape[:-2], -1)
+
+    def alone(self, tile: Tile, problem: ScorerArrays, subsets: Subsets) -> jax.Array:
+        """Score one tile's worth of `(subsets, ...)`, all on a stack of one problem."""
+        grouped = jax.tree.map(lambda leaf: leaf.reshape(*tile, -1), subsets)
+        return self(problem, jnp.zeros(tile.groups, jnp.int32), grouped)
 
     def _score(self, arrays: ScorerArrays, subsets: Subsets) -> jax.Array:
         return self.measure(self.predict(arrays.data, subsets), arrays)

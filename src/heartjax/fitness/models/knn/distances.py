@@ -12,7 +12,7 @@ import numpy as np
 from jax import lax
 
 from heartjax.fitness.arrays import Array, product, take_rows
-from heartjax.fitness.masks import Subsets
+from heartjax.fitness.masks import Subsets, pack_in_program
 from heartjax.fitness.models.knn.grid import UNIT, half_keys
 from heartjax.fitness.models.knn.panels import Data, Panel
 
@@ -83,9 +83,7 @@ def every_mask(columns: int) -> np.ndarray:
 
 def numbers_of(masks: Array, together: int) -> jax.Array:
     """Read each few columns of the masks as a binary number."""
-    place_values = 2 ** jnp.arange(together, dtype=jnp.int32)[None, None]
-    bits = masks.reshape(len(masks), -1, together)
-    return jnp.where(bits, place_values, 0).sum(2, dtype=jnp.int32)
+    return pack_in_program(jnp.reshape(masks, (len(masks), -1, together)))[..., 0].astype(jnp.int32)
 
 
 def keys_by_halves(masks: Array, terms: jax.Array, places: jax.Array) -> jax.Array:
