@@ -6,7 +6,6 @@ from dataclasses import FrozenInstanceError
 from functools import cached_property
 from typing import NoReturn
 
-import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,6 +15,7 @@ from heartjax import settings
 from heartjax.errors import InputError, real_number, seed_number
 from heartjax.fitness.constraints import Constraints
 from heartjax.fitness.device_scorer import DeviceScorer
+from heartjax.fitness.digest import problem_digest
 from heartjax.fitness.evaluator import Evaluator
 from heartjax.fitness.host_scorer import HostScorer
 from heartjax.fitness.jax_fitness import JaxFitness, check_width
@@ -139,13 +139,8 @@ class Problem:
     @cached_property
     def digest(self) -> str:
         """A hash of all that decides a subset's fitness. Saved results are found by it."""
-        estimator, metric, sample = self.task.estimator, self.task.metric, self.sample
-        options = {name: _stable(value) for name, value in estimator.get_params().items()}
-        model = (type(estimator).__name__, options, self.metric, self.size_penalty)
-        scorer = metric.reference if metric.needs == "estimator" else None
-        rows = (sample.matrix, sample.targets, sample.n_classes, sample.folds, sample.labels)
         features = (self.feature_names, self.preparation.column_features_, vars(self.constraints))
-        return joblib.hash((rows, model, _stable(scorer), features), hash_name="sha1")
+        return problem_digest(self.task, self.sample, self.size_penalty, features)
 
     def fitness(self, masks: ArrayLike) -> np.ndarray:
         """Score bool masks `(..., features)`. An empty or forbidden subset scores infinity.
@@ -246,13 +241,3 @@ def as_problem(problem: object) -> Problem:
         hint = "Pass its .problem." if hasattr(problem, "problem") else "Build one from X and y."
         raise InputError(f"Expected a heartjax.Problem, not {type(problem).__name__}. {hint}")
     return problem
-
-
-def _stable(value: object) -> object:
-    """Describe a setting without the memory addresses that differ between runs."""
-    code = getattr(value, "__code__", None)
-    return (
-        repr(value)
-        if code is None
-        else (getattr(value, "__qualname__", ""), code.co_code, code.co_names)
-    )
