@@ -20,12 +20,14 @@ class Constraints:
 
     Attributes:
         always: bool (features,).
+        usable: bool (features,): all but those in `never`.
         free: The positions of the features that are neither required nor barred.
         most_free: How many of them a subset may hold.
         costs: (features,) whole numbers, so that a total does not depend on the order of adding.
     """
 
     always: np.ndarray
+    usable: np.ndarray
     free: np.ndarray
     most_free: int
     costs: np.ndarray
@@ -57,7 +59,7 @@ class Constraints:
             )
         room = limit - int(required.sum())
         free = np.flatnonzero(~required & ~barred & (room > 0))
-        return cls(required, free, min(room, len(free)), _costs(costs, names, sources))
+        return cls(required, ~barred, free, min(room, len(free)), _costs(costs, names, sources))
 
     @property
     def limited(self) -> bool:

@@ -51,6 +51,7 @@ def make_folds(
     *,
     seed: int,
     stratify: bool,
+    setting: str = "cv",
 ) -> list[Fold]:
     """Return the (train, test) row positions that `cv` describes.
 
@@ -63,6 +64,7 @@ def make_folds(
         groups: The user's group of each row, if any.
         seed: Seeds the shuffle.
         stratify: Whether each part keeps the classes' proportions.
+        setting: What messages call `cv`.
 
     Raises:
         InputError: If `cv` is none of these, or there are too few rows or groups for it.
@@ -70,7 +72,7 @@ def make_folds(
     if not isinstance(cv, str | Real):
         return _given_folds(cv, X, y, groups)
     if isinstance(cv, Integral):
-        parts = whole_number("cv", cv, minimum=2)
+        parts = whole_number(setting, cv, minimum=2)
     elif cv == "loo" or (isinstance(cv, Real) and 0 < float(cv) < 1):
         parts = 2
     else:
@@ -81,9 +83,9 @@ def make_folds(
     count = int(units.max()) + 1
     if count < parts:
         what = "rows" if together is None else "groups or distinct records"
-        cure = f"Give more {what}" + (f", or set cv={count}." if count > 1 else ".")
+        cure = f"Give more {what}" + (f", or set {setting}={count}." if count > 1 else ".")
         raise InputError(
-            f"Too few {what} to split: cv={cv!r} needs {parts}, and there are {count} "
+            f"Too few {what} to split: {setting}={cv!r} needs {parts}, and there are {count} "
             f"(n_samples={len(X)}). {cure}"
         )
     if cv == "loo":
