@@ -20,7 +20,8 @@ class Dataset:
     Attributes:
         X: The features, (samples, features): numbers, booleans and categories.
         y: The label of each row.
-        groups: The group of each row, or None.
+        groups: The group of each row, or None. `X` and `y` carry them too, as the second level of
+            their index, and heartjax finds them there.
         name: The dataset's name, or the stem of its file.
         notes: What was inferred and done while loading, a sentence each.
         label_codes: The 0 or 1 given to each original label, if a class was named as positive or
@@ -42,7 +43,7 @@ class Dataset:
         """Add the groups to `X` as categories, so that `load_like` keeps only known groups."""
         if self.group is None:
             return self
-        groups = as_categories(pd.Series(self.groups, name=self.group))
+        groups = as_categories(pd.Series(self.groups, self.X.index, name=self.group))
         return replace(self, X=pd.concat([self.X, groups], axis=1))
 
     @cached_property

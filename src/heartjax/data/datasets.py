@@ -10,6 +10,7 @@ import pandas as pd
 
 from heartjax.data.dataset import Dataset
 from heartjax.errors import InputError
+from heartjax.prepare.groups import row_index
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
 _TIMEOUT_SECONDS = 10
@@ -100,11 +101,13 @@ def uci_codes(data: Dataset, columns: Iterable[str] = tuple(_HEART_WORDS)) -> Da
 def complete_rows(data: Dataset) -> Dataset:
     """Keep the rows with no missing cell."""
     complete = data.X.notna().all(axis=1).to_numpy()
+    groups = None if data.groups is None else data.groups[complete]
+    index = row_index(complete.sum(), groups)
     return replace(
         data,
-        X=data.X[complete].reset_index(drop=True),
-        y=data.y[complete].reset_index(drop=True),
-        groups=None if data.groups is None else data.groups[complete],
+        X=data.X[complete].set_axis(index),
+        y=data.y[complete].set_axis(index),
+        groups=groups,
         notes=(*data.notes, f"Kept the {complete.sum()} complete rows."),
     )
 

@@ -18,6 +18,7 @@ from heartjax.data.words import MISSING, counted, listed
 from heartjax.errors import InputError
 from heartjax.hints import Features, MissingCodes, Source, Values
 from heartjax.prepare.frames import of_kind, with_columns
+from heartjax.prepare.groups import GROUP_LEVEL, row_index
 from heartjax.prepare.preparation import MOST_LEVELS
 
 __all__ = ["load", "load_like"]
@@ -80,6 +81,8 @@ def load(
     dropped, coded = table.columns("drop", drop), table.columns("categorical", categorical)
     kept = table.columns("keep", keep)
     grouping = _one_column(table, "group", group)
+    if GROUP_LEVEL in table.frame.columns and GROUP_LEVEL not in (*dropped, *kept):
+        grouping = grouping or GROUP_LEVEL
     label = _one_column(table, "target", target) or _last_with_data(table, [*dropped, grouping])
     _refuse_two_roles(target=[label], drop=dropped, keep=kept)
     _refuse_two_roles(target=[label], group=[grouping], keep=kept)
@@ -114,8 +117,9 @@ def load(
     X = _finished(X, reasons, labelled, levels, cells.dates - levels, label)
     cells.refuse_infinity(X)
     cells.refuse_infinity(labels.y.to_frame())
-    X, y = X.reset_index(drop=True), labels.y.reset_index(drop=True)
     groups = None if grouping is None else typed[grouping].to_numpy()[labelled]
+    index = row_index(len(X), groups)
+    X, y = X.set_axis(index), labels.y.set_axis(index)
 
     which = "" if target is not None or named else ", the last column that holds data"
     for name in table.unnamed:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import charset_normalizer
 import numpy as np
+import pandas as pd
 
 from heartjax.data import limits
 from heartjax.data.arff import is_arff, read_arff
@@ -19,6 +20,7 @@ from heartjax.data.table import RawTable, Reading
 from heartjax.errors import InputError
 from heartjax.hints import Source, TableLike
 from heartjax.prepare.frames import plain_frame
+from heartjax.prepare.groups import GROUP_LEVEL, carried_groups
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FORMATS = "CSV, Excel, Parquet or ARFF"
@@ -98,6 +100,8 @@ def _from_frame(source: TableLike) -> RawTable:
     if len(shape := getattr(source, "shape", ())) == 2:
         limits.check_shape(*shape)
     frame = plain_frame(source)
+    if (groups := carried_groups(source)) is not None and GROUP_LEVEL not in frame.columns:
+        frame = pd.concat([pd.Series(groups, name=GROUP_LEVEL), frame], axis=1)
     return RawTable(frame, np.arange(len(frame)) + 1)
 
 
