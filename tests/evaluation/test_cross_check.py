@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fitness.reference import random_masks, table
+from fitness.reference import random_masks, saturating, table
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -11,6 +11,8 @@ import heartjax as hj
 from heartjax.engine.tables import subset_table
 from heartjax.evaluation.cross_check import CrossCheckError
 from heartjax.fitness.models.registry import MODELS
+from heartjax.fitness.outputs import Logits
+from heartjax.prepare.folds import Folds
 
 MASKS = random_masks(4, 12, 0.3)
 
@@ -97,6 +99,36 @@ def test_a_wrong_metric_fails(monkeypatch):
     )
     check = hj.cross_check(problem, MASKS)
     assert (check.ok, check.mismatches, check.wrong_fitness) == (False, 0, 4)
+
+
+def test_a_kernel_that_ranks_rows_in_a_way_of_its_own_fails(monkeypatch):
+    def check():
+        problem = hj.Problem(*saturating(), "naive_bayes", "roc_auc", cv=3)
+        return hj.cross_check(problem, np.ones(12, bool))
+
+    assert check().ok
+    monkeypatch.setattr(MODELS["naive_bayes"], "output", lambda _: Logits(decides=True))
+    assert (check().mismatches, check().wrong_fitness) == (0, 1)
+
+
+@pytest.mark.parametrize("model", ["knn", "knn_regressor"])
+def test_tied_rows_are_checked_against_the_rule_for_ties(monkeypatch, model):
+    X, y = np.arange(120)[:, None] % 2, np.random.default_rng(0).integers(2, size=120)
+    right = hj.cross_check(hj.Problem(X, y, model, cv=3), [True])
+    assert (right.ok, right.tied, right.rounded) == (True, 120, 0)
+    assert "120 of 120 predictions" in str(right)
+    build = MODELS[model].kernel
+
+    def later_row_wins(estimator, sample, layout):
+        folds = Folds(((train[::-1], test) for train, test in sample.folds), 120)
+        return build(estimator, sample._replace(folds=folds), layout)
+
+    monkeypatch.setattr(MODELS[model], "kernel", later_row_wins)
+    assert hj.cross_check(hj.Problem(X, y, model, cv=3), [True]).mismatches
+
+
+def test_a_check_that_confirms_no_prediction_does_not_say_that_it_passed():
+    assert "inconclusive" in str(hj.CrossCheck(subsets=1, predictions=5, tied=5, rounded=5))
 
 
 def test_a_wrong_table_entry_fails():

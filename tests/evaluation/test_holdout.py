@@ -35,9 +35,10 @@ def test_held_out_rows_change_neither_the_preparation_nor_the_subset(scale):
 
 def test_held_out_labels_do_not_choose_the_metric():
     X, y = table("binary", rows=120)
-    one_sided = np.where(np.arange(120) < 30, 1, y)
-    first, second = (hj.Holdout(X, each, (TRAIN, TEST), cv=3) for each in (y, one_sided))
-    assert first.problem.metric == second.problem.metric
+    y[TRAIN] = np.arange(90) < 40  # balanced enough for accuracy, unless 30 more rows join the 50
+    for label in (0, 1):
+        y[TEST] = label
+        assert hj.Holdout(X, y, (TRAIN, TEST), cv=3).problem.metric == "accuracy"
 
 
 def test_the_score_is_that_of_a_pipeline_fitted_on_the_training_rows():
@@ -54,4 +55,4 @@ def test_groups_stay_on_one_side_of_the_holdout_and_of_its_inner_folds():
     holdout = hj.Holdout(*table("binary", rows=120), groups=groups, cv=3)
     inner = groups[holdout.train]
     assert set(inner).isdisjoint(groups[holdout.test])
-    assert all(set(inner[a]).isdisjoint(inner[b]) for a, b in holdout.problem.sample.folds)
+    assert all(set(inner[a]).isdisjoint(inner[b]) for a, b in holdout.problem.folds)

@@ -21,6 +21,14 @@ def table(kind, rows=90, columns=12, seed=0):
     return X, signal.argsort().argsort() * (2 if kind == "binary" else 3) // rows
 
 
+def saturating(rows=150, seed=0):
+    """Rare signs that one class never shows, on which naive Bayes is certain, and often wrongly."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(rows) % 2
+    signs = (rng.random((rows, 10)) < 0.02) & (y == 0)[:, None]
+    return np.column_stack([rng.normal(size=(rows, 2)) + y[:, None], signs]), y
+
+
 def random_masks(count, features, share=None, seed=0):
     """Return masks that are never empty, of all densities unless `share` fixes one."""
     rng = np.random.default_rng(seed)

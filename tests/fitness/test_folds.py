@@ -1,11 +1,14 @@
+import pickle
+
+import jax
 import numpy as np
 import pytest
 from fitness.reference import assert_matches_reference, random_masks, table
 from sklearn.model_selection import (
     GroupKFold,
     LeaveOneOut,
+    PredefinedSplit,
     ShuffleSplit,
-    StratifiedKFold,
     TimeSeriesSplit,
 )
 
@@ -42,16 +45,25 @@ def test_regressors_are_right_under_leave_one_out(model):
     assert_matches_reference(problem, random_masks(16, 12), 2)
 
 
-def test_a_number_of_folds_means_stratified_shuffled_folds():
-    X, y = table("binary", ROWS)
-    expected = StratifiedKFold(4, shuffle=True, random_state=7).split(X, y)
-    folds = hj.Problem(X, y, cv=4, seed=7).sample.folds
-    assert [test.tolist() for _, test in folds] == [test.tolist() for _, test in expected]
+def test_a_splitter_keeps_its_folds_when_rows_are_sampled():
+    X, y = table("binary", 400)
+    given = np.arange(400) // 100 - 1
+    folds = hj.Problem(X, y, cv=PredefinedSplit(given), max_rows=100).folds
+    assert [set(given[test]) for _, test in folds] == [{0}, {1}, {2}]
+    assert all(set(given[train]) == {-1, 0, 1, 2} - set(given[test]) for train, test in folds)
+    assert {len(train) + len(test) for train, test in folds} == {100}
+
+
+@pytest.mark.parametrize("cv", ["loo", LeaveOneOut()], ids=str)
+def test_leave_one_out_takes_no_memory_per_pair_of_rows(cv):
+    problem = hj.Problem(*table("binary", 1500, 3), "logistic", cv=cv)
+    on_device = sum(leaf.nbytes for leaf in jax.tree.leaves(problem.jax_fitness))
+    assert on_device + len(pickle.dumps(problem)) < 1500**2 / 4
 
 
 @pytest.mark.parametrize("cv", [3, 0.3, "loo", GroupKFold(3)], ids=str)
 def test_a_group_stays_on_one_side(cv):
-    folds = hj.Problem(*table("binary", ROWS), cv=cv, groups=GROUPS).sample.folds
+    folds = hj.Problem(*table("binary", ROWS), cv=cv, groups=GROUPS).folds
     assert folds
     assert all(set(GROUPS[train]).isdisjoint(GROUPS[test]) for train, test in folds)
 

@@ -168,7 +168,7 @@ def test_a_class_missing_from_a_fold_is_never_predicted(model, lone_class):
     y = y + (lone_class == 0)
     y[0] = lone_class
     problem = hj.Problem(X, y, model, cv=3)
-    assert any(lone_class not in y[train] for train, _ in problem.sample.folds)
+    assert any(lone_class not in y[train] for train, _ in problem.folds)
     assert_matches_reference(problem, random_masks(16, 12))
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from fitness.reference import converged, random_masks, table
+from fitness.reference import converged, random_masks, saturating, table
 from sklearn import metrics
 from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 
 import heartjax as hj
 
@@ -26,7 +27,7 @@ def imbalanced(kind, rows=90):
 def assert_scores_as_scikit_learn(X, y, model, metric, cv=3):
     problem = hj.Problem(X, y, model, metric, cv)
     assert problem.on_kernel
-    options = {"scoring": metric, "cv": problem.sample.folds, "error_score": "raise"}
+    options = {"scoring": metric, "cv": problem.folds, "error_score": "raise"}
     expected = [
         cross_val_score(converged(problem.estimator), problem.matrix[:, mask], y, **options).mean()
         for mask in MASKS
@@ -86,6 +87,18 @@ def test_leave_one_out_pools_its_predictions(model, metric, method, function):
 def test_auc_is_right_on_thousands_of_test_rows(model):
     fold = (np.arange(60), np.arange(60, 2300))
     assert_scores_as_scikit_learn(*table("binary", 2300), model, "roc_auc", [fold])
+
+
+def test_naive_bayes_searches_the_auc_that_it_reports():
+    (X, y), every = saturating(), np.ones(12, bool)
+    train, test = fold = (np.arange(100), np.arange(100, 150))
+    searched = hj.Problem(X, y, "naive_bayes", "roc_auc", [fold], scale=None).score(every)
+    holdout = hj.Holdout(X, y, fold, model="naive_bayes", metric="roc_auc", scale=None)
+    fitted = GaussianNB().fit(X[train], y[train])
+    expected = metrics.roc_auc_score(y[test], fitted.predict_proba(X[test])[:, 1])
+    log_odds = np.diff(fitted.predict_joint_log_proba(X[test]))
+    assert metrics.roc_auc_score(y[test], log_odds) > expected + 0.1
+    assert [searched, holdout.score(every)] == pytest.approx([expected] * 2, abs=1e-6)
 
 
 def test_auc_on_test_rows_of_one_class_is_not_a_number():

@@ -2,8 +2,16 @@ import numpy as np
 import pytest
 from fitness.reference import random_masks, table
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import fbeta_score, make_scorer, max_error, precision_score
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import (
+    average_precision_score,
+    fbeta_score,
+    make_scorer,
+    max_error,
+    precision_score,
+    roc_auc_score,
+    root_mean_squared_error,
+)
+from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC
@@ -48,7 +56,7 @@ def test_what_no_kernel_honours_is_fitted_by_scikit_learn_and_says_so(model, met
     problem = hj.Problem(X, y, model, metric, cv=3)
     assert not problem.on_kernel
     assert any("Slow path" in note for note in problem.notes)
-    options = {"scoring": metric, "cv": problem.sample.folds}
+    options = {"scoring": metric, "cv": problem.folds}
     expected = [
         cross_val_score(problem.estimator, problem.matrix[:, mask], y, **options).mean()
         for mask in MASKS
@@ -65,6 +73,60 @@ def test_settings_that_change_no_prediction_stay_on_the_kernel(model):
     problem = hj.Problem(*table("binary"), model)
     assert problem.on_kernel
     assert problem.notes == []
+
+
+def own_precision(fitted, X, y):
+    return average_precision_score(y, fitted.predict_proba(X)[:, 1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("kind", "metric", "method", "function"),
+    [
+        (
+            "binary",
+            "average_precision",
+            "predict_proba",
+            lambda y, p: average_precision_score(y, p[:, 1]),
+        ),
+        (
+            "binary",
+            own_precision,
+            "predict_proba",
+            lambda y, p: average_precision_score(y, p[:, 1]),
+        ),
+        (
+            "binary",
+            make_scorer(fbeta_score, beta=2),
+            "predict",
+            lambda y, p: fbeta_score(y, p, beta=2),
+        ),
+        (
+            "multiclass",
+            "roc_auc_ovo",
+            "predict_proba",
+            lambda y, p: roc_auc_score(y, p, multi_class="ovo"),
+        ),
+        (
+            "values",
+            "neg_root_mean_squared_error",
+            "predict",
+            lambda y, p: -root_mean_squared_error(y, p),
+        ),
+    ],
+)
+def test_scorers_judge_pooled_predictions_under_leave_one_out(kind, metric, method, function):
+    X, y = table(kind, 30)
+    model = Ridge() if kind == "values" else GaussianNB()
+    problem = hj.Problem(X, y, model, metric, "loo", scale=None)
+    pooled = cross_val_predict(model, X[:, MASKS[0]], y, cv=LeaveOneOut(), method=method)
+    assert problem.score(MASKS[0]) == pytest.approx(function(y, pooled))
+
+
+def test_a_scorer_that_cannot_be_pooled_is_refused():
+    problem = hj.Problem(*table("values", 30), "ridge", lambda fitted, X, y: fitted.coef_[0], "loo")
+    with pytest.raises(hj.InputError, match="pooled"):
+        problem.score(MASKS)
 
 
 def test_each_distinct_subset_is_fitted_once():
@@ -106,7 +168,7 @@ def test_settings_that_name_a_class_mean_the_users_label(names):
     model = LogisticRegression(class_weight={names[0]: 5, names[1]: 1})
     scorer = make_scorer(precision_score, pos_label=names[0])
     holdout = hj.Holdout(X, y, model=model, metric=scorer, cv=3, scale=None)
-    train, test, folds = holdout.train, holdout.test, holdout.problem.sample.folds
+    train, test, folds = holdout.train, holdout.test, holdout.problem.folds
     inner = cross_val_score(model, X[train], y[train], scoring=scorer, cv=folds).mean()
     assert holdout.problem.score(mask) == pytest.approx(inner)
     outer = scorer(model.fit(X[train], y[train]), X[test], y[test])

@@ -104,7 +104,7 @@ def test_exhaustive_equals_a_scikit_learn_loop(model):
     masks = np.array(list(itertools.product([False, True], repeat=4)))[1:]
     scaled, sizes = (X - X.min(axis=0)) / np.ptp(X, axis=0), masks.sum(axis=1)
     accuracy = [
-        cross_val_score(problem.estimator, scaled[:, mask], y, cv=problem.sample.folds).mean()
+        cross_val_score(problem.estimator, scaled[:, mask], y, cv=problem.folds).mean()
         for mask in masks
     ]
     expected = 0.95 * (1 - np.array(accuracy)) + 0.05 * sizes / 4

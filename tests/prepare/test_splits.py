@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, PredefinedSplit
 
 from heartjax.errors import InputError
 from heartjax.prepare.copies import copy_groups
-from heartjax.prepare.splits import make_folds, record_groups, sample_rows
+from heartjax.prepare.splits import Units, make_folds, sample_rows
 
 
 @pytest.fixture
@@ -22,10 +22,30 @@ def as_lists(folds):
     return [(train.tolist(), test.tolist()) for train, test in folds]
 
 
-@pytest.mark.parametrize(("stratify", "splitter"), [(True, StratifiedKFold), (False, KFold)])
-def test_plain_folds_are_scikit_learns(stratify, splitter, X, y):
-    expected = splitter(5, shuffle=True, random_state=3).split(X, y)
-    assert as_lists(make_folds(5, X, y, seed=3, stratify=stratify)) == as_lists(expected)
+def test_plain_folds_are_stratified_and_test_each_row_once(X, y):
+    folds = make_folds(5, X, y, seed=3, stratify=True)
+    assert {(len(test), y[test].sum()) for _, test in folds} == {(20, 4)}
+    assert sorted(np.concatenate(folds.tests)) == list(range(100))
+    assert all(sorted([*train, *test]) == list(range(100)) for train, test in folds)
+
+
+@pytest.mark.parametrize("cv", [5, 0.2])
+def test_folds_follow_the_rows_and_not_their_order_units_or_letter_case(cv, patients):
+    X, y = patients[["pain", "oldpeak", "age"]], patients["outcome"].to_numpy()
+    moved = np.random.default_rng(0).permutation(len(X))
+    other = X.assign(pain=X["pain"].str.upper(), oldpeak=X["oldpeak"] * 0.1 + 3).iloc[moved]
+    expected = make_folds(cv, X, y, seed=0, stratify=True).tests
+    found = make_folds(cv, other, y[moved], seed=0, stratify=True).tests
+    assert [sorted(moved[test]) for test in found] == [test.tolist() for test in expected]
+
+
+def test_one_equal_row_neither_joins_two_hospitals_nor_leaks(X, y):
+    hospitals = np.arange(100) // 25
+    X.iloc[30], y[30] = X.iloc[0], y[0]
+    folds = make_folds(4, X, y, hospitals, seed=0, stratify=True)
+    assert sorted(set(hospitals[test]).pop() for test in folds.tests) == [0, 1, 2, 3]
+    left_out = {tuple(set(range(100)) - {*train, *test}) for train, test in folds}
+    assert left_out == {(), (0,), (30,)}
 
 
 def test_copies_are_the_rows_that_pandas_groups(patients):
@@ -76,8 +96,7 @@ def test_classes_with_fewer_rows_than_folds(X, y):
 
 
 def test_rows_without_a_group_stand_alone(X, y):
-    assert record_groups(X[:4], y[:4], ["a", None, "a", None]).tolist() == [0, 1, 0, 2]
-    assert record_groups(X, y, np.arange(100)) is None
+    assert Units.of(X[:4], y[:4], ["a", None, "a", None]).numbers.tolist() == [0, 1, 0, 2]
 
 
 def test_splitters_and_pairs_are_used_as_they_are(X, y):
@@ -98,6 +117,7 @@ def test_splitters_and_pairs_are_used_as_they_are(X, y):
         (5, [1, 2], "one per row"),
         (GroupKFold(3), None, "cannot split"),
         ([], None, "no folds"),
+        (PredefinedSplit([0, 1] * 10), None, "folds of 20 rows, but there are 100"),
         ([([0, 1], [])], None, "no test rows"),
         ([([0, 1], [100])], None, "from 0 to 99"),
         ([([0, 1], [1, 2])], None, "tests on rows it trains on"),

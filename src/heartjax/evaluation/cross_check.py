@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import asdict, astuple, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.host_scorer import fit_folds
 from heartjax.fitness.masks import pack
+from heartjax.fitness.metrics import log_odds
 from heartjax.fitness.models.base import SCORE_TIE, Model
 from heartjax.fitness.models.registry import model_of
-from heartjax.fitness.outputs import Numbers, Output
+from heartjax.fitness.outputs import LEAST_LOG_ODDS, MOST_LOG_ODDS, Logits, Numbers, Output
 from heartjax.fitness.problem import Problem, as_problem
 
 _SHARE_ERROR = 0.02  # of a probability, where the metric uses more than the class
-_METRIC_ROUNDING = 1e-4
+_COUNT_ROUNDING = 1e-4  # of a metric that counts
+_SUM_ROUNDING = 5e-3  # of one that adds up a solver's results
+_ODDS_ERROR = 0.02  # rows whose log odds are this near may change places
 
 
 class CrossCheckError(RuntimeError):
@@ -31,9 +34,10 @@ class CrossCheck:
     Attributes:
         subsets: Distinct subsets that were refitted. It is 0 on the slow path.
         predictions: Predictions compared: each test row of each fold, for each subset.
-        tied: Those that a tie could change, on which the two may differ.
-        mismatches: Those that differ although no tie could change them.
-        wrong_fitness: Subsets whose fitness does not follow from their predictions.
+        tied: Those that a tie could change. For KNN, they are compared under our rule for ties.
+        mismatches: Those that differ by more than rounding can explain.
+        wrong_fitness: Subsets whose fitness does not follow from scikit-learn's predictions.
+        rounded: Predictions that differ, but so near a tie that rounding can explain it.
     """
 
     subsets: int = 0
@@ -41,6 +45,7 @@ class CrossCheck:
     tied: int = 0
     mismatches: int = 0
     wrong_fitness: int = 0
+    rounded: int = 0
 
     @property
     def ok(self) -> bool:
@@ -53,10 +58,15 @@ class CrossCheck:
         if not self.subsets:
             return "Cross-check not needed: scikit-learn itself scored the subsets."
         subsets = f"{self.subsets:,} subset" + "s" * (self.subsets > 1)
+        if self.ok and self.rounded == self.predictions:
+            return "Cross-check inconclusive: every prediction is within rounding of a tie."
         if self.ok:
+            others = f" The other {self.rounded:,} lie within rounding of a tie." * bool(
+                self.rounded
+            )
             return (
-                f"Cross-check passed: scikit-learn agrees on {self.predictions - self.tied:,} "
-                f"predictions from {subsets}; {self.tied:,} more depend on a tie."
+                f"Cross-check passed: scikit-learn agrees on {self.predictions - self.rounded:,} "
+                f"of {self.predictions:,} predictions from {subsets}, and on the fitness.{others}"
             )
         return (
             f"Cross-check FAILED on {subsets}: {self.mismatches:,} of {self.predictions:,} "
@@ -80,8 +90,9 @@ class CrossCheck:
 def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
     """Refit scikit-learn's estimator on each distinct subset, and compare every prediction.
 
-    The two must agree on each row whose prediction no tie can change. Squared distances within
-    1e-5 count as tied (relative to their size, above 1), as do scores within 1e-3 of a boundary.
+    The two must agree on each row, unless it is so near a tie that rounding may settle it: squared
+    distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary.
+    The fitness must follow from scikit-learn's predictions, by the code that scores held-out rows.
     """
     subsets = np.unique(as_problem(problem).as_masks(masks), axis=0)
     subsets, scorer = subsets[subsets.any(axis=1)], problem.evaluator.scorer
@@ -93,52 +104,76 @@ def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         for place, ours in scorer.outputs(columns):
-            tied, differ = _compare_rows(problem, model, columns[place], ours)
-            expected = _metric_of(problem, output, ours) if np.isfinite(ours).all() else np.nan
-            right = np.isclose(scores[place], expected, _METRIC_ROUNDING, _METRIC_ROUNDING, True)
-            wrong = not right or table_faults[place]
-            total += CrossCheck(1, len(tied), tied.sum(), (differ & ~tied).sum(), wrong)
+            rows = _compare_rows(problem, model, columns[place], ours)
+            wrong = (
+                not _follows(problem, output, rows.outputs, scores[place]) or table_faults[place]
+            )
+            differences = (rows.differ & ~rows.unsure).sum(), (rows.differ & rows.unsure).sum()
+            total += CrossCheck(
+                1, len(rows.tied), rows.tied.sum(), differences[0], wrong, differences[1]
+            )
     return total
 
 
-def _compare_rows(
-    problem: Problem, model: Model, columns: np.ndarray, scores: np.ndarray
-) -> np.ndarray:
-    """Mark the test rows that are tied, and those where scikit-learn predicts otherwise."""
-    sample, estimator, marks, start = problem.sample, problem.task.estimator, [], 0
-    output, by_degree = model.output(estimator), problem.task.metric.needs != "class"
+class _Rows(NamedTuple):
+    """The comparison of each test row."""
+
+    tied: np.ndarray
+    differ: np.ndarray
+    unsure: np.ndarray  # rounding may settle it
+    outputs: np.ndarray  # what the metric takes: scikit-learn's, but the kernel's where unsure
+
+
+def _compare_rows(problem: Problem, model: Model, columns: np.ndarray, scores: np.ndarray) -> _Rows:
+    sample, (estimator, metric, _), by_fold = problem.sample, problem.task, []
+    output, ends = model.output(estimator), np.cumsum(list(map(len, sample.folds.tests)))
     fits = fit_folds(model.reference(estimator, sample, int(columns.sum())), sample, columns)
-    for (train, _), (fitted, tests, _) in zip(sample.folds, fits, strict=True):
-        ours, theirs = scores[:, start : start + len(tests)], fitted.predict(tests)
-        start += len(tests)
+    parts = np.split(scores.astype(np.float64), ends[:-1], axis=1)
+    for (train, _), (fitted, tests, _), ours in zip(sample.folds, fits, parts, strict=True):
         rows = sample.matrix[np.ix_(train, columns)]
         ties = model.ties(fitted, rows, sample.targets[train], tests)
+        theirs, unsure = metric.output(fitted, tests, sample.n_classes), ties.prediction
         if isinstance(output, Numbers):
-            differ = ~np.isclose(ours[0], theirs, SCORE_TIE, SCORE_TIE)
+            own, differ = ours[0], ~np.isclose(ours[0], theirs, SCORE_TIE, SCORE_TIE)
+        elif metric.needs == "class":
+            own, differ = ours.argmax(axis=0), ours.argmax(axis=0) != theirs
         else:
-            differ = ours.argmax(axis=0) != theirs
-            if by_degree and hasattr(fitted, "predict_proba"):
-                shares = output.float64_probabilities(ours).T[:, fitted.classes_]
-                errors = np.abs(shares - fitted.predict_proba(tests)).max(axis=1)
-                differ |= ~ties.probabilities & (errors > _SHARE_ERROR)
-        marks.append([ties.prediction, differ | ~np.isfinite(ours).all(axis=0)])
-    return np.concatenate(marks, axis=1)
+            shares, unsure = output.float64_probabilities(ours).T, ties.probabilities
+            differ = ours.argmax(axis=0) != fitted.predict(tests)
+            if hasattr(fitted, "predict_proba"):
+                errors = np.abs(shares[:, fitted.classes_] - fitted.predict_proba(tests))
+                differ |= errors.max(axis=1) > _SHARE_ERROR
+            own = shares if metric.needs == "probability" else log_odds(shares)
+        finite = np.isfinite(ours).all(axis=0)
+        unsure = unsure & ~ties.by_rule & finite
+        theirs[unsure] = own[unsure]
+        by_fold.append(_Rows(ties.prediction, differ | ~finite, unsure, theirs))
+    return _Rows(*map(np.concatenate, zip(*by_fold, strict=True)))
 
 
-def _metric_of(problem: Problem, output: Output, scores: np.ndarray) -> float:
-    """Apply scikit-learn's metric to the kernel's own predictions."""
+def _follows(problem: Problem, output: Output, outputs: np.ndarray, score: float) -> bool:
+    """Whether the kernel's score is the metric of `outputs`, up to rounding."""
+    metric, sample = problem.task.metric, problem.sample
+    nudges = np.zeros((), outputs.dtype)
+    if metric.needs == "ranking" and isinstance(output, Logits):
+        # Moving each row towards its class, and away from it, bounds what swaps can do.
+        towards = sample.targets[sample.test_rows, None] == np.arange(sample.n_classes)
+        free = (outputs != LEAST_LOG_ODDS) & (outputs != MOST_LOG_ODDS)
+        nudges = np.where(towards, 1, -1) * free * (_ODDS_ERROR + SCORE_TIE * np.abs(outputs))
+    low = _metric_of(problem, outputs - nudges)
+    high = _metric_of(problem, outputs + nudges) if nudges.ndim else low
+    rounding = _SUM_ROUNDING if metric.needs in ("probability", "value") else _COUNT_ROUNDING
+    return bool(
+        np.isclose(score, np.clip(score, low, high), rounding, rounding)
+        or np.isnan([score, low]).all()
+    )
+
+
+def _metric_of(problem: Problem, outputs: np.ndarray) -> float:
     metric, truths = problem.task.metric, problem.sample.truths
-    if isinstance(output, Numbers):
-        given = scores[0].astype(np.float64)
-    elif metric.needs == "ranking":
-        given = np.asarray(output.ranking(scores)).T
-    elif metric.needs == "probability":
-        given = output.float64_probabilities(scores).T
-    else:
-        given = scores.argmax(axis=0)
     if metric.pools(truths):
-        return metric.compare(np.concatenate(truths), given)
-    parts = np.split(given, np.cumsum([len(each) for each in truths])[:-1])
+        return metric.compare(np.concatenate(truths), outputs)
+    parts = np.split(outputs, np.cumsum([len(each) for each in truths])[:-1])
     return float(np.mean([metric.compare(*fold) for fold in zip(truths, parts, strict=True)]))
 
 

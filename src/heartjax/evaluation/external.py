@@ -9,7 +9,7 @@ from heartjax.data.dataset import Dataset
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.problem import Problem
-from heartjax.prepare.splits import record_groups
+from heartjax.prepare.copies import copy_groups
 
 
 class External(NamedTuple):
@@ -29,7 +29,8 @@ def predict_table(
     seen = np.zeros(len(X), bool) if data.group is None else X[data.group].notna().to_numpy()
     X = X[data.X.columns]
     task, columns = problem.task, problem.columns(mask)
-    fitted = fit(task.estimator, problem.matrix[:, columns], problem.targets, task.named_labels)
+    rows = (problem.matrix[:, columns][problem.rows.order], problem.targets[problem.rows.order])
+    fitted = fit(task.estimator, *rows, task.named_labels)
     matrix = problem.preparation.transform(X)[:, columns]
     predicted = fitted.predict(matrix)
     table = pd.DataFrame({"row": np.arange(len(X)) + 1})
@@ -53,10 +54,10 @@ def predict_table(
     if not (scored := known & ~copies & ~seen).any():
         return External(table, None, sentences)
     labels = np.asarray(y[scored]).astype(task.classes.dtype)
-    rows = (fitted, matrix[scored], task.target.encode(labels), len(task.classes))
-    scores = {task.metric.name: task.metric.score(*rows)}
+    tested = (fitted, matrix[scored], task.target.encode(labels), len(task.classes))
+    scores = {task.metric.name: task.metric.score(*tested)}
     if task.target.categorical:
-        scores |= classifier_scores(*rows)
+        scores |= classifier_scores(*tested)
     listed = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
     scope = f" (for class {task.classes[1]})" if len(task.classes) == 2 else ""
     sentences.append(f"On its {scored.sum():,} scored rows{scope}: {listed}.")
@@ -70,7 +71,7 @@ def predict_table(
 def _copies(data: Dataset, X: pd.DataFrame, y: pd.Series) -> np.ndarray:
     given = X.columns[X.notna().any()]
     both = pd.concat([data.X[given], X[given]], ignore_index=True)
-    records = record_groups(both, np.concatenate([data.y.astype(object), y.astype(object)]))
+    records = copy_groups(both, np.concatenate([data.y.astype(object), y.astype(object)]))
     if records is None:
         return np.zeros(len(X), bool)
     return np.isin(records[len(data.X) :], records[: len(data.X)])

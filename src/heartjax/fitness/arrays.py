@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from heartjax.hints import Fold
+from heartjax.prepare.folds import Folds
 
 T = TypeVar("T")
 Array = np.ndarray | jax.Array  # built with NumPy, and then passed to a program
@@ -40,11 +40,11 @@ def stack_padded(rows: Sequence[np.ndarray], width: int) -> tuple[np.ndarray, np
     return stacked, real
 
 
-def stack_tests(folds: list[Fold]) -> tuple[np.ndarray, np.ndarray]:
+def stack_tests(folds: Folds) -> tuple[np.ndarray, np.ndarray]:
     """Return the test rows as `(folds, width)`, and the flat slots of the real ones."""
-    longest = max(len(test) for _, test in folds)
+    longest = max(map(len, folds.tests))
     width = longest if longest < 4 else padded_size(longest)
-    tests, real = stack_padded([test for _, test in folds], width)
+    tests, real = stack_padded(folds.tests, width)
     return tests, np.flatnonzero(real)
 
 

@@ -7,9 +7,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from heartjax.errors import InputError, real_number, unknown, whole_number
 from heartjax.hints import Costs, Features
+from heartjax.prepare.groups import GROUP_LEVEL
 
 COST_BITS = 40
 
@@ -44,7 +46,7 @@ class Constraints:
     ) -> "Constraints":
         """Check the user's settings. `sources` names the table column of each feature."""
         required = _marked("always", always, names, sources)
-        barred = _marked("never", never, names, sources)
+        barred = _marked("never", never, names, sources) | (np.array(sources) == GROUP_LEVEL)
         if (both := required & barred).any():
             raise InputError(
                 f"{names[int(both.argmax())]!r} is in both always and never. Choose one."
@@ -88,6 +90,17 @@ class Constraints:
         masks = np.broadcast_to(self.always, (*choices.shape[:-1], len(self.always))).copy()
         masks[..., self.free] = choices
         return masks
+
+
+def without_never(frame: pd.DataFrame, never: Features | None) -> pd.DataFrame:
+    """Drop the columns in `never`, so that they decide no split either."""
+    if never is None:
+        return frame
+    try:
+        barred = _marked("never", never, frame.columns.tolist(), ())
+    except InputError:  # an indicator's name, or a mistake that `Constraints.of` reports
+        return frame
+    return frame if barred.all() else frame.loc[:, ~barred]
 
 
 def _marked(setting: str, listed: Any, names: Sequence[str], sources: Sequence[str]) -> np.ndarray:

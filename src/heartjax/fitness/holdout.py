@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike
 
 from heartjax import settings
 from heartjax.errors import InputError, real_number, seed_number
+from heartjax.fitness.constraints import without_never
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import define_task
 from heartjax.hints import Estimator, Fold, TableLike
+from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import as_frame, as_labels
-from heartjax.prepare.splits import make_folds
+from heartjax.prepare.splits import make_folds, sample_rows
 
 
 class Holdout:
@@ -33,7 +35,7 @@ class Holdout:
         problem: The problem to search.
         train: The positions of its rows.
         test: The positions of the rows set aside.
-        task: The estimator, the metric and the classes of the whole table.
+        task: The problem's estimator and metric, with the classes of the whole table.
     """
 
     def __init__(
@@ -46,26 +48,34 @@ class Holdout:
         groups: ArrayLike | None = None,
         **options: Any,
     ):
-        frame = as_frame(X)
+        frame, groups = as_frame(X), groups_of(X, y, groups)
         labels = as_labels(y, len(frame))
         model = options.pop("model", settings.MODEL)
         metric = options.pop("metric", settings.ProblemSettings.metric)
-        self.task = define_task(model, metric, labels, seed_number(seed))
+        task = define_task(model, metric, labels, seed_number(seed))
         if not isinstance(test_size, tuple) and not 0 < real_number("test_size", test_size) < 1:
             raise InputError(f"test_size must be a share between 0 and 1, not {test_size!r}.")
         cv = [test_size] if isinstance(test_size, tuple) else test_size
+        usable = without_never(frame, options.get("never"))
         [(self.train, self.test)] = make_folds(
-            cv, frame, labels, groups, seed=seed, stratify=self.task.target.categorical
+            cv,
+            usable,
+            labels,
+            groups,
+            seed=seed,
+            stratify=task.target.categorical,
+            setting="test_size",
         )
         self.problem = Problem(
             frame.iloc[self.train],
             labels[self.train],
-            self.task.estimator,
-            self.task.metric,
+            task.estimator,
+            metric,  # the training labels alone settle "auto"
             seed=seed,
             groups=None if groups is None else np.asarray(groups)[self.train],
             **options,
         )
+        self.task = task._replace(metric=self.problem.task.metric)
         self.test_matrix = self.problem.preparation.transform(frame.iloc[self.test])
         self.train_targets = self.task.target.encode(labels[self.train])
         self.test_targets = self.task.target.encode(labels[self.test])
@@ -74,25 +84,32 @@ class Holdout:
     @cached_property
     def digest(self) -> str:
         """A hash of all that decides a subset's fitness and its score."""
-        rows = (self.problem.matrix, self.train_targets, self.test_matrix, self.test_targets)
+        rows = (*self.training_rows(), self.test_matrix, self.test_targets)
         return joblib.hash((self.problem.digest, rows), hash_name="sha1")
 
     def score(self, masks: ArrayLike) -> np.ndarray:
-        """Fit scikit-learn's model on the training rows, and score it on the test rows."""
+        """Fit the final model on the training rows, and score it on the test rows."""
         return self._scores(self.problem.as_masks(masks)).reshape(np.shape(masks)[:-1])
 
+    def training_rows(
+        self, columns: np.ndarray | None = None, most: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the matrix and the targets, in the order in which models get them."""
+        order, matrix = self.problem.rows.order, self.problem.matrix
+        if most is not None:
+            stratify = self.task.target.categorical
+            order = order[sample_rows(self.train_targets[order], most, seed=0, stratify=stratify)]
+        return (matrix if columns is None else matrix[:, columns])[order], self.train_targets[order]
+
     def fit(
-        self,
-        mask: np.ndarray,
-        estimator: Estimator | None = None,
-        rows: np.ndarray | slice = slice(None),
+        self, mask: np.ndarray, estimator: Estimator | None = None, most_rows: int | None = None
     ) -> tuple[Any, np.ndarray]:
-        """Fit on one subset of the training `rows`; return the model and its test matrix."""
+        """Fit on one subset of the training rows; return the model and its test matrix."""
         columns = self.problem.columns(mask)
         labels = self.task.named_labels if estimator is None else None
         model = self.task.estimator if estimator is None else estimator
-        matrix, targets = self.problem.matrix[rows][:, columns], self.train_targets[rows]
-        return fit(model, matrix, targets, labels), self.test_matrix[:, columns]
+        fitted = fit(model, *self.training_rows(columns, most_rows), labels)
+        return fitted, self.test_matrix[:, columns]
 
     def _score_each(self, masks: np.ndarray) -> np.ndarray:
         return np.array([self._score(mask) for mask in masks])

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from heartjax import threads
+from heartjax.errors import InputError
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.metrics import Metric
+from heartjax.fitness.pooled import PooledPredictions
 from heartjax.fitness.sample import Sample
 from heartjax.hints import Estimator
 from heartjax.workers import in_processes
@@ -74,7 +76,27 @@ def _score_all(
         fits = fit_folds(estimator, sample, columns)
         if not pooled:
             return float(np.mean([metric.score(*each, sample.n_classes) for each in fits]))
+        if metric.needs == "estimator":
+            return _pooled_score(metric, sample, columns, fits)
         outputs = [metric.output(fitted, tests, sample.n_classes) for fitted, tests, _ in fits]
         return metric.compare(sample.targets[sample.test_rows], np.concatenate(outputs))
 
     return [score(columns) for columns in masks]
+
+
+def _pooled_score(
+    metric: Metric, sample: Sample, columns: np.ndarray, fits: Iterator[Any]
+) -> float:
+    classes = np.arange(sample.n_classes) if sample.labels is None else sample.labels
+    pooled = PooledPredictions((each[:2] for each in fits), classes)
+    truth = sample.targets[sample.test_rows]
+    truth = truth if sample.labels is None else sample.labels[truth]
+    try:
+        return metric.score(
+            pooled, sample.matrix[sample.test_rows][:, columns], truth, len(classes)
+        )
+    except AttributeError as error:
+        raise InputError(
+            f"Some folds are too small for {metric.name}, so their predictions are pooled, and "
+            f"the scorer needs more than those ({error}). Use larger folds, or make_scorer."
+        ) from error

@@ -9,12 +9,14 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from scipy.special import logit, softmax
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 
 from heartjax.errors import InputError, unknown
 from heartjax.fitness import batch_metrics as batch
 from heartjax.fitness.fitting import OnLabels
+from heartjax.fitness.outputs import LEAST_LOG_ODDS, MOST_LOG_ODDS
 from heartjax.hints import Scorer
 
 _SHARE, _ERROR, _UNBOUNDED = (0.0, 1.0), (-math.inf, 0.0), (-math.inf, math.inf)
@@ -68,19 +70,23 @@ class Metric:
         if self.needs in ("class", "value"):
             return fitted.predict(matrix)
         has_probabilities = hasattr(fitted, "predict_proba")
-        ranks = self.needs == "ranking" and hasattr(fitted, "decision_function")
-        if ranks and (n_classes == 2 or not has_probabilities):
+        ranks = self.needs == "ranking"
+        every_class = np.full((len(matrix), n_classes), LEAST_LOG_ODDS if ranks else 0.0)
+        if (
+            ranks
+            and hasattr(fitted, "decision_function")
+            and (n_classes == 2 or not has_probabilities)
+        ):
             values = fitted.decision_function(matrix)
             values = np.column_stack([-values, values]) if values.ndim == 1 else values
         elif has_probabilities:
-            with np.errstate(all="ignore"):  # naive Bayes gives NaN on constant columns
-                values = np.nan_to_num(fitted.predict_proba(matrix), nan=1 / len(fitted.classes_))
+            values = _probabilities(fitted, matrix)
+            values = log_odds(values) if ranks else values
         else:
             raise InputError(
                 f"{self.name} needs probabilities, which {type(fitted).__name__} does not give. "
                 "Choose another metric or model."
             )
-        every_class = np.zeros((len(matrix), n_classes))
         every_class[:, fitted.classes_] = values
         return every_class
 
@@ -100,8 +106,10 @@ class Metric:
 
     def pools(self, targets_by_fold: list[np.ndarray]) -> bool:
         """Whether some fold is too small for the metric, so that predictions must be pooled."""
-        if self.needs == "estimator":
-            return False
+        if getattr(self.reference, "_response_method", "predict") != "predict":
+            # scikit-learn's scorers of probabilities need every class in every fold.
+            classes = len(np.unique(np.concatenate(targets_by_fold)))
+            return any(len(np.unique(each)) < classes for each in targets_by_fold)
         if self.row_mean:
             return all(len(each) == 1 for each in targets_by_fold)
         return any(np.ptp(each) == 0 for each in targets_by_fold)
@@ -111,6 +119,21 @@ class Metric:
         column = values[:, None]
         constants = [DummyRegressor(strategy=s).fit(column, values) for s in ("mean", "median")]
         return min(-self.score(constant, column, values, 0) for constant in constants)
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Rank by probability, in the units and within the limits of the kernels."""
+    return logit(probabilities).clip(LEAST_LOG_ODDS, MOST_LOG_ODDS)
+
+
+def _probabilities(fitted: Any, matrix: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):  # naive Bayes gives NaN on constant columns
+        if hasattr(fitted, "predict_joint_log_proba"):
+            # Its `predict_proba` loses digits near 1, the more so the more columns there are.
+            values = softmax(fitted.predict_joint_log_proba(matrix), axis=1)
+        else:
+            values = fitted.predict_proba(matrix).astype(np.float64)
+    return np.nan_to_num(values, nan=1 / len(fitted.classes_))
 
 
 def _roc_auc(truth: np.ndarray, ranking: np.ndarray) -> float:

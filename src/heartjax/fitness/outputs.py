@@ -9,6 +9,10 @@ from scipy.special import softmax
 
 from heartjax.fitness.arrays import Array
 
+# Beyond these, a float64 probability is as good as 0 or 1. Such rows tie in the probabilities that
+# a user gets, so they must tie in the search too.
+LEAST_LOG_ODDS, MOST_LOG_ODDS = -700.0, 32.0
+
 
 @dataclass(frozen=True)
 class Votes:
@@ -29,7 +33,14 @@ class Votes:
 
 @dataclass(frozen=True)
 class Logits:
-    """Log probabilities, up to a shift that all classes of a row share."""
+    """Log probabilities, up to a shift that all classes of a row share.
+
+    Attributes:
+        decides: Whether the estimator has a `decision_function`, which ranks two classes in place
+            of its probabilities.
+    """
+
+    decides: bool = True
 
     def log_probabilities(self, scores: jax.Array) -> jax.Array:
         return jax.nn.log_softmax(scores, axis=0)
@@ -37,13 +48,14 @@ class Logits:
     def ranking(self, scores: Array) -> Array:
         """Log odds: float32 probabilities near 1 would all tie."""
         if len(scores) == 2:
-            return scores[1:] - scores[:1]
+            odds = scores[1:] - scores[:1]
+            return odds if self.decides else odds.clip(LEAST_LOG_ODDS, MOST_LOG_ODDS)
         gaps = scores - scores.max(0, keepdims=True)
         behind = jnp.where(gaps < 0, jnp.exp(gaps), 0.0)
         leaders = (gaps == 0).astype(gaps.dtype).sum(0, keepdims=True)
         total = behind.sum(0, keepdims=True)
         others = jnp.where(gaps < 0, total - behind + leaders, total + (leaders - 1))
-        return gaps - jnp.log(jnp.maximum(others, 1e-30))
+        return (gaps - jnp.log(jnp.maximum(others, 1e-30))).clip(LEAST_LOG_ODDS, MOST_LOG_ODDS)
 
     def float64_probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores.astype(np.float64), axis=0)

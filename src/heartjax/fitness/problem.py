@@ -1,6 +1,5 @@
 """A table, a model and a metric, as a function from feature masks to fitness."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import FrozenInstanceError
 from functools import cached_property
@@ -13,7 +12,7 @@ from sklearn.base import clone
 
 from heartjax import settings
 from heartjax.errors import InputError, real_number, seed_number
-from heartjax.fitness.constraints import Constraints
+from heartjax.fitness.constraints import Constraints, without_never
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.digest import problem_digest
 from heartjax.fitness.evaluator import Evaluator
@@ -24,8 +23,9 @@ from heartjax.fitness.models.registry import model_of
 from heartjax.fitness.sample import Sample, choose_rows
 from heartjax.fitness.task import define_task
 from heartjax.fitness.weights import Weights
-from heartjax.hints import Costs, CrossValidation, Estimator, Features, Scorer, TableLike
+from heartjax.hints import Costs, CrossValidation, Estimator, Features, Fold, Scorer, TableLike
 from heartjax.layout import Layout, current_layout
+from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import Preparation, as_frame, as_labels
 from heartjax.settings import ProblemSettings
 
@@ -44,7 +44,7 @@ class Problem:
         cv: A number of folds, a test share, "loo", a splitter or a list of (train, test) pairs.
         size_penalty: The weight of a subset's size, from 0 to 1.
         seed: Seeds the folds, the sampling of rows, and a model with no seed of its own.
-        groups: Rows of one group stay on one side of each fold.
+        groups: Rows of one group stay on one side of each fold. By default, those from `load`.
         scale: "minmax", "standard" or None.
         one_hot: Columns whose indicators are each a feature.
         max_features: The most features that a subset may hold.
@@ -82,9 +82,9 @@ class Problem:
         max_rows: int | None = ProblemSettings.max_rows,
         name: str = "table",
     ):
-        frame = as_frame(X)
+        frame, groups = as_frame(X), groups_of(X, y, groups)
         labels = as_labels(y, len(frame))
-        self.name, self.notes = name, list[str]()
+        self.name = name
         self.size_penalty = real_number("size_penalty", size_penalty, 0, 1)
         self.task = define_task(model, metric, labels, seed_number(seed))
         self.metric, target = self.task.metric.name, self.task.target
@@ -95,13 +95,10 @@ class Problem:
         self.constraints = Constraints.of(
             self.feature_names, sources, max_features, always, never, costs
         )
-        self.rows, self.folds = choose_rows(frame, self.targets, target, cv, groups, max_rows, seed)
+        usable = without_never(frame, never)
+        self.rows = choose_rows(usable, self.targets, target, cv, groups, max_rows, seed)
+        self.notes = self.rows.notes.copy()
         self._attach()
-        if len(self.sample.matrix) < len(frame):
-            self.notes.append(
-                f"The search used a sample of {len(self.sample.matrix):,} of {len(frame):,} rows. "
-                "Raise max_rows to use more."
-            )
         if not self.on_kernel:
             self.notes.append(f"Slow path: {self._slow_cause()}, so scikit-learn fits each subset.")
 
@@ -116,6 +113,12 @@ class Problem:
     @property
     def n_features(self) -> int:
         return len(self.preparation.feature_names_)
+
+    @property
+    def folds(self) -> list[Fold]:
+        """The (train, test) positions in the table, in the order in which models get the rows."""
+        searched = self.rows.searched
+        return [(searched[train], searched[test]) for train, test in self.rows.folds]
 
     @property
     def fits(self) -> int:
@@ -153,8 +156,9 @@ class Problem:
         """Return the cross-validated metric. For a searched subset it is optimistic."""
         flat = self.as_masks(masks)
         scores = np.where(flat.any(axis=1), self.evaluator.scores(flat), np.nan)
+        own = self.targets[self.rows.searched]
         # A kernel's errors are in the units of `Target.for_kernel`.
-        scores *= self._unit_loss(self.targets[self.rows]) / self._unit_loss(self.sample.targets)
+        scores *= self._unit_loss(own) / self._unit_loss(self.sample.targets)
         return scores.reshape(np.shape(masks)[:-1])
 
     def names(self, mask: ArrayLike) -> list[str]:
@@ -180,7 +184,8 @@ class Problem:
 
     def __repr__(self) -> str:
         shape = f"{len(self.sample.matrix):,} rows, {self.n_features:,} features"
-        return f"Problem({shape}, {self.task.estimator!r}, {self.metric}, {len(self.folds)} folds)"
+        folds = f"{len(self.rows.folds)} fold" + "s" * (len(self.rows.folds) > 1)
+        return f"Problem({shape}, {self.task.estimator!r}, {self.metric}, {folds})"
 
     def __setattr__(self, name: str, value: object) -> None:
         if "evaluator" in vars(self):
@@ -202,13 +207,13 @@ class Problem:
     def _attach(self) -> None:
         """Make what belongs to this process and its devices. Setting `evaluator` freezes all."""
         task, layout = self.task, current_layout()
-        rows = (self.matrix[self.rows], self.targets[self.rows])
+        rows = (self.matrix[self.rows.searched], self.targets[self.rows.searched])
         self.sample, scorer = self._scorer(
-            Sample(*rows, task.target, self.folds, task.named_labels), layout
+            Sample(*rows, task.target, self.rows.folds, task.named_labels), layout
         )
         rules = self.constraints
         fixed = (self.matrix, self.targets, *self.sample[:2], rules.always, rules.free, rules.costs)
-        for array in (*fixed, *itertools.chain(*self.folds)):
+        for array in (*fixed, self.rows.order, self.rows.searched):
             array.flags.writeable = False
         unit = self._unit_loss(self.sample.targets)
         precision = np.float32 if isinstance(scorer, DeviceScorer) else np.float64

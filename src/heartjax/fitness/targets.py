@@ -8,7 +8,7 @@ import numpy as np
 
 from heartjax.errors import InputError
 from heartjax.fitness.metrics import METRICS, Metric
-from heartjax.hints import Fold
+from heartjax.prepare.folds import Folds
 
 MOST_CLASSES = 100
 _BALANCED_RATIO = 1.5  # the largest class over the smallest
@@ -38,7 +38,7 @@ class Target(ABC):
     def default_metric(self, targets: np.ndarray) -> Metric: ...
 
     @abstractmethod
-    def check_folds(self, targets: np.ndarray, folds: list[Fold]) -> None:
+    def check_folds(self, targets: np.ndarray, folds: Folds) -> None:
         """Raise if some fold cannot be fitted."""
 
     @abstractmethod
@@ -89,7 +89,7 @@ class Classes(Target):
             return METRICS["accuracy"]
         return METRICS["roc_auc" if len(self.classes) == 2 else "balanced_accuracy"]
 
-    def check_folds(self, targets: np.ndarray, folds: list[Fold]) -> None:
+    def check_folds(self, targets: np.ndarray, folds: Folds) -> None:
         if any(np.ptp(targets[train]) == 0 for train, _ in folds):
             raise InputError(
                 "A fold's training rows hold one class only. Give more rows of the rare class, "
@@ -125,7 +125,7 @@ class Quantity(Target):
     def default_metric(self, targets: np.ndarray) -> Metric:
         return METRICS["r2"]
 
-    def check_folds(self, targets: np.ndarray, folds: list[Fold]) -> None:
+    def check_folds(self, targets: np.ndarray, folds: Folds) -> None:
         """Any rows will do."""
 
     def for_kernel(self, targets: np.ndarray) -> np.ndarray:

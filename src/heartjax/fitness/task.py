@@ -7,7 +7,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from heartjax.errors import InputError
 from heartjax.fitness.metrics import Metric, named_metric
-from heartjax.fitness.models.registry import MODELS, named_model
+from heartjax.fitness.models.registry import MODELS, model_of, named_model
 from heartjax.fitness.targets import Classes, Quantity, Target
 from heartjax.hints import Estimator, Scorer
 
@@ -42,7 +42,8 @@ def define_task(
     if isinstance(model, str):
         estimator = named_model(model, metric)
     elif not isinstance(model, type) and hasattr(model, "fit") and hasattr(model, "get_params"):
-        estimator = clone(model)
+        known = model_of(model)
+        estimator = known.adopt(clone(model)) if known else clone(model)
     else:
         raise InputError(
             f"model must be one of {', '.join(MODELS)} or a scikit-learn estimator, not {model!r}."

@@ -13,7 +13,7 @@ _COMMON_SHARE, _COMMON_ROWS = 0.1, 10
 
 def copy_groups(X: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
     """Number the records so that copies share a number, or return None if there are no copies."""
-    records, distinct = pd.factorize(_row_hashes(X, y))
+    records, distinct = pd.factorize(row_hashes(X, y))
     if len(distinct) == len(X) or _equal_by_chance(X, y):
         return None
     common = np.bincount(records)[records] > max(_COMMON_SHARE * len(X), _COMMON_ROWS)
@@ -21,7 +21,8 @@ def copy_groups(X: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
     return records if len(distinct) < len(X) else None
 
 
-def _row_hashes(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+def row_hashes(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """Return numbers that are equal for rows with equal features and label."""
     numeric = of_kind(X)
     numbers = numbers_of(X, numeric)
     others = [y, *(X.iloc[:, place] for place in np.flatnonzero(~numeric))]

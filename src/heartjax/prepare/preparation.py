@@ -224,8 +224,10 @@ def _levels(column: pd.Series) -> list[str]:
     """List the commonest values that occur, sorted. A dtype's unused categories do not count."""
     codes, uniques = pd.factorize(column)
     values = np.asarray(uniques)
-    commonest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:MOST_LEVELS]
-    ordered = sorted(values[commonest], key=None if values.dtype.kind in "iuf" else spell)
+    by_value = np.argsort(values if values.dtype.kind in "iuf" else list(map(spell, values)))
+    # Among equally common levels the value decides, and not the order of the rows.
+    counts = np.bincount(codes[codes >= 0])[by_value]
+    ordered = values[by_value[np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])]]
     return list(dict.fromkeys(map(spell, ordered)))
 
 

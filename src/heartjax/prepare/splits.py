@@ -1,46 +1,65 @@
 """Split rows so that no record or group is on both sides."""
 
-import warnings
-from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import KFold, StratifiedKFold
 
 from heartjax.errors import InputError, whole_number
 from heartjax.hints import CrossValidation, Fold
 from heartjax.prepare.copies import copy_groups
+from heartjax.prepare.folds import Folds
+from heartjax.prepare.given_folds import bad_cv, given_folds
+from heartjax.prepare.order import shuffled_rows
 
 
-def record_groups(
-    X: pd.DataFrame, y: np.ndarray, groups: ArrayLike | None = None
-) -> np.ndarray | None:
-    """Number the rows so that those which must stay together share a number.
+class Units(NamedTuple):
+    """The rows that a split keeps together. Each array is (samples,).
 
-    Copies of a record (equal features and label) stay together, unless the table has so few
-    possible rows that equal ones are different people.
-
-    Args:
-        X: The table, (samples, columns).
-        y: The labels, (samples,).
-        groups: The user's group of each row, if any. Groups that share a record are merged.
-
-    Returns:
-        Integers from 0, (samples,), or None when every row stands alone.
+    Attributes:
+        numbers: From 0; rows that must stay together share one.
+        strays: A number from 0 for a record with copies in several units, and -1 for other rows.
+        joined: How many of the user's groups were joined to another, as copies of it.
     """
-    copies = copy_groups(X, y)
-    if groups is None:
-        return copies
-    merged = _group_codes(groups, len(X))
-    if copies is not None:
-        nodes = 2 * len(X)
-        links = coo_array((np.ones(len(X)), (merged, len(X) + copies)), shape=(nodes, nodes))
-        merged = pd.factorize(connected_components(links, directed=False)[1][merged])[0]
-    return merged if merged.max() + 1 < len(X) else None
+
+    numbers: np.ndarray
+    strays: np.ndarray
+    joined: int = 0
+
+    @classmethod
+    def of(cls, X: pd.DataFrame, y: np.ndarray, groups: ArrayLike | None) -> "Units":
+        """Keep each of the user's groups together, and the copies of each record.
+
+        A group that is mostly copies, such as one patient under two numbers, joins the other. A few
+        equal rows do not join two hospitals: they are strays.
+        """
+        copies, none = copy_groups(X, y), np.full(len(X), -1)
+        if groups is None:
+            return cls(np.arange(len(X)) if copies is None else copies, none)
+        own = group_codes(groups, len(X))
+        if copies is None:
+            return cls(own, none)
+        shared = _in_several(copies, own)
+        linked = shared & (2 * np.bincount(own, shared) >= np.bincount(own))[own]
+        ends, nodes = (own[linked], len(X) + copies[linked]), 2 * len(X)
+        links = coo_array((np.ones(linked.sum()), ends), shape=(nodes, nodes))
+        merged = pd.factorize(connected_components(links, directed=False)[1][own])[0]
+        strays = np.where(_in_several(copies, merged), copies, -1)
+        return cls(merged, strays, int(own.max() - merged.max()))
+
+    def fold(self, test: np.ndarray) -> Fold:
+        """Test on the marked rows, and train on the rest but for their copies."""
+        copied = (self.strays >= 0) & np.isin(self.strays, self.strays[test & (self.strays >= 0)])
+        return np.flatnonzero(~test & ~copied), np.flatnonzero(test)
+
+
+def is_own(cv: CrossValidation) -> bool:
+    """Whether heartjax draws the folds, and not the user's splitter or list."""
+    return isinstance(cv, str | Real)
 
 
 def make_folds(
@@ -52,13 +71,13 @@ def make_folds(
     seed: int,
     stratify: bool,
     setting: str = "cv",
-) -> list[Fold]:
+) -> Folds:
     """Return the (train, test) row positions that `cv` describes.
 
     Args:
         cv: A number of shuffled folds, the test share of one holdout, or "loo": these keep copies
-            and groups on one side. A scikit-learn splitter or a list of (train, test) pairs is
-            used as it is.
+            and groups on one side, and do not depend on the order of the rows. A scikit-learn
+            splitter or a list of (train, test) pairs is used as it is.
         X: The table, (samples, columns).
         y: The labels, (samples,).
         groups: The user's group of each row, if any.
@@ -69,41 +88,37 @@ def make_folds(
     Raises:
         InputError: If `cv` is none of these, or there are too few rows or groups for it.
     """
-    if not isinstance(cv, str | Real):
-        return _given_folds(cv, X, y, groups)
+    if not is_own(cv):
+        return given_folds(cv, X, y, groups)
     if isinstance(cv, Integral):
-        parts = whole_number(setting, cv, minimum=2)
+        needed = whole_number(setting, cv, minimum=2)
     elif cv == "loo" or (isinstance(cv, Real) and 0 < float(cv) < 1):
-        parts = 2
+        needed = 2
     else:
-        raise _bad_cv(cv)
+        raise bad_cv(cv)
 
-    together = record_groups(X, y, groups)
-    units = np.arange(len(X)) if together is None else together
-    count = int(units.max()) + 1
-    if count < parts:
-        what = "rows" if together is None else "groups or distinct records"
+    units = Units.of(X, y, groups)
+    if (count := int(units.numbers.max()) + 1) < needed:
+        what = "rows" if count == len(X) else "distinct records" if groups is None else "groups"
         cure = f"Give more {what}" + (f", or set {setting}={count}." if count > 1 else ".")
+        joined = " once those with the same records are joined" if units.joined else ""
         raise InputError(
-            f"Too few {what} to split: {setting}={cv!r} needs {parts}, and there are {count} "
-            f"(n_samples={len(X)}). {cure}"
+            f"Too few {what} to split: {setting}={cv!r} needs {needed}, and there are {count}"
+            f"{joined} (n_samples={len(X)}). {cure}"
         )
+    order = shuffled_rows(X, y, groups, seed)
+    classes, numbers = (
+        _classes(np.asarray(y)[order], stratify),
+        pd.factorize(units.numbers[order])[0],
+    )
+    tested_in = np.empty(len(X), np.intp)
     if cv == "loo":
-        return [_fold(units == unit) for unit in range(count)]
-    classes = _classes(y, stratify)
-    if not isinstance(cv, Integral):
-        return [_fold(_held_out(classes, units, float(cv), seed))]
-    if together is None and np.bincount(classes).max() >= parts:
-        splitter = (StratifiedKFold if stratify else KFold)(parts, shuffle=True, random_state=seed)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class|The number of unique")
-            return list(splitter.split(classes, classes))
-    # StratifiedGroupKFold takes a minute on 70,000 groups. Dealing them out by class and size
-    # balances the folds to within one group per class.
-    order, unit_classes, sizes = _shuffled_units(classes, units, seed)
-    dealt = np.empty(count, dtype=np.intp)
-    dealt[order[np.lexsort((-sizes, unit_classes))]] = np.arange(count) % parts
-    return [_fold(dealt[units] == part) for part in range(parts)]
+        tested_in[order] = numbers
+    elif isinstance(cv, Integral):
+        tested_in[order] = _dealt(classes, numbers, needed, seed)
+    else:
+        tested_in[order] = np.where(_held_out(classes, numbers, float(cv), seed), 0, -1)
+    return Folds((units.fold(tested_in == part) for part in range(tested_in.max() + 1)), len(X))
 
 
 def sample_rows(
@@ -115,7 +130,7 @@ def sample_rows(
     """
     if whole_number("The number of rows to sample", count) >= len(y):
         return np.arange(len(y))
-    units = np.arange(len(y)) if groups is None else _group_codes(groups, len(y))
+    units = np.arange(len(y)) if groups is None else group_codes(groups, len(y))
     classes = _classes(y, stratify)
     order, unit_classes, sizes = _shuffled_units(classes, units, seed)
     taken = np.isin(units, order[_leading_share(unit_classes, sizes, count / len(y))])
@@ -125,7 +140,8 @@ def sample_rows(
     return np.flatnonzero(taken)
 
 
-def _group_codes(groups: ArrayLike, rows: int) -> np.ndarray:
+def group_codes(groups: ArrayLike, rows: int) -> np.ndarray:
+    """Check the user's groups, and number them from 0."""
     values = np.asarray(groups)
     if values.shape not in ((rows,), (rows, 1)):
         raise InputError(f"groups has shape {values.shape} for {rows} rows. Give one per row.")
@@ -138,8 +154,20 @@ def _classes(y: np.ndarray, stratify: bool) -> np.ndarray:
     return pd.factorize(np.asarray(y))[0] if stratify else np.zeros(len(y), dtype=np.intp)
 
 
-def _fold(test: np.ndarray) -> Fold:
-    return np.flatnonzero(~test), np.flatnonzero(test)
+def _in_several(records: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Mark the rows whose record stands in more than one group."""
+    return pd.Series(groups).groupby(records).transform("nunique").to_numpy() > 1
+
+
+def _dealt(classes: np.ndarray, units: np.ndarray, parts: int, seed: int) -> np.ndarray:
+    """Deal the units out by class and size, which balances the folds to one unit per class.
+
+    StratifiedGroupKFold takes a minute on 70,000 groups.
+    """
+    order, unit_classes, sizes = _shuffled_units(classes, units, seed)
+    dealt = np.empty(len(order), dtype=np.intp)
+    dealt[order[np.lexsort((-sizes, unit_classes))]] = np.arange(len(order)) % parts
+    return dealt[units]
 
 
 def _shuffled_units(
@@ -170,46 +198,3 @@ def _held_out(classes: np.ndarray, units: np.ndarray, share: float, seed: int) -
     if not test.any():
         test[np.searchsorted(unit_classes, unit_classes[-1])] = True
     return np.isin(units, order[test])
-
-
-def _bad_cv(cv: object) -> InputError:
-    return InputError(
-        "cv must be a number of folds, a test share between 0 and 1, 'loo', a scikit-learn "
-        f"splitter or a list of (train, test) pairs, not {cv!r}."
-    )
-
-
-def _given_folds(
-    cv: object, X: pd.DataFrame, y: np.ndarray, groups: ArrayLike | None
-) -> list[Fold]:
-    if hasattr(cv, "split"):
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "The least populated class")
-                pairs = list(cv.split(X, y, groups))
-        except ValueError as error:
-            raise InputError(f"cv cannot split these rows: {error} Change cv or groups.") from error
-    elif isinstance(cv, Iterable):
-        pairs = list(cv)
-    else:
-        raise _bad_cv(cv)
-    if not pairs:
-        raise InputError("cv holds no folds. Give at least one (train, test) pair.")
-    return [_checked_fold(pair, number, len(X)) for number, pair in enumerate(pairs, start=1)]
-
-
-def _checked_fold(pair: Iterable[ArrayLike], number: int, rows: int) -> Fold:
-    try:
-        train, test = (np.asarray(side) for side in pair)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Fold {number} of cv must be a (train, test) pair of rows.") from error
-    for name, side in (("train", train), ("test", test)):
-        if not side.size:
-            raise InputError(f"Fold {number} of cv has no {name} rows. Give each side some.")
-        if side.ndim != 1 or side.dtype.kind not in "iu" or side.min() < 0 or side.max() >= rows:
-            raise InputError(
-                f"The {name} rows in fold {number} of cv must be positions from 0 to {rows - 1}."
-            )
-    if np.isin(test, train).any():
-        raise InputError(f"Fold {number} of cv tests on rows it trains on. Keep the sides apart.")
-    return train.astype(np.intp), test.astype(np.intp)

@@ -16,13 +16,21 @@ from heartjax.hints import Estimator
 from heartjax.layout import Layout
 
 SCORE_TIE = 1e-3
+_LEAST_SPAN, _MOST_SPAN = 1e-10, 1e15  # of a column, so that float32 can hold its squares
 
 
 class Ties(NamedTuple):
-    """For each test row, whether rounding or a tie could change it."""
+    """Marks on the test rows.
+
+    Attributes:
+        prediction: A tie, or something as near as rounding, could change the row's prediction.
+        probabilities: It could change the row's probabilities.
+        by_rule: The tie is exact, and the reference settles it by the kernel's own rule.
+    """
 
     prediction: np.ndarray
     probabilities: np.ndarray
+    by_rule: np.ndarray
 
 
 class Model(ABC):
@@ -46,7 +54,15 @@ class Model(ABC):
 
     def output(self, estimator: Any) -> Output:
         """What the kernel's numbers mean."""
-        return Numbers() if is_regressor(estimator) else Logits()
+        return (
+            Numbers()
+            if is_regressor(estimator)
+            else Logits(hasattr(estimator, "decision_function"))
+        )
+
+    def adopt(self, estimator: Any) -> Estimator:
+        """What to fit in place of the user's estimator, so that it predicts as the kernel does."""
+        return estimator
 
     def reference(self, estimator: Any, sample: Sample, columns: int) -> Estimator:
         """The estimator that the cross-check fits on a subset of that many columns."""
@@ -61,7 +77,7 @@ class Model(ABC):
         if hasattr(fitted, "classes_"):
             scores = getattr(fitted, "decision_function", None) or fitted.predict_joint_log_proba
             near = _near_boundary(scores(tests))
-        return Ties(near, near)
+        return Ties(near, near, np.zeros_like(near))
 
     def check(self, estimator: Any, sample: Sample) -> None:  # noqa: B027
         """Raise if the estimator cannot be fitted on the sample's folds, by anyone."""
@@ -78,6 +94,9 @@ class Model(ABC):
         except ValueError as error:
             if type(error).__name__ in ("InvalidParameterError", "InputError"):
                 raise InputError(str(error)) from error
+            return None
+        spans = np.ptp(sample.matrix, axis=0)
+        if (spans > _MOST_SPAN).any() or (spans[spans > 0] < _LEAST_SPAN).any():
             return None
         return self.kernel(estimator, sample, layout)
 

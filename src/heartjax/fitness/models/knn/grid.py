@@ -38,8 +38,11 @@ class Grid(NamedTuple):
         return self.exponent_bits == 1
 
 
-def lay_grid(matrix: np.ndarray, bounds: np.ndarray, place_bits: int) -> Grid:
-    """Choose the grid for `matrix`, given `bounds` on each query's k-th distance."""
+def lay_grid(matrix: np.ndarray, bounds: np.ndarray, place_bits: int) -> Grid | None:
+    """Choose the grid for `matrix`, given `bounds` on each query's k-th distance.
+
+    Return None if no key can hold both the widest column's distances and the narrowest's.
+    """
     ordered = np.sort(matrix, axis=0)
     centre = ordered[len(ordered) // 2]
     codes, steps, whole = _column_codes(matrix - centre, ordered)
@@ -50,8 +53,11 @@ def lay_grid(matrix: np.ndarray, bounds: np.ndarray, place_bits: int) -> Grid:
     if common and bounds.max() * key_step * _ORDINAL / common < _capacity(1):
         scales, exponent_bits = np.full(len(bounds), key_step * _ORDINAL / common), 1
     else:
-        resolution = _resolution(ordered - centre) / key_step
-        scales, exponent_bits = _query_scales(bounds, resolution)
+        needed, wished = (each / key_step for each in _resolutions(ordered - centre))
+        if not _exponent_bits(bounds.max(), needed):
+            return None
+        exponent_bits = _exponent_bits(bounds.max(), wished) or _MOST_EXPONENT_BITS
+        scales = _query_scales(bounds, wished, exponent_bits)
 
     # A power of two moves from the weights to the scales, to keep both within float32.
     balance = 2.0 ** np.frexp(weights.max())[1]
@@ -103,15 +109,15 @@ def _common_divisor(weights: np.ndarray) -> int:
     return int(np.gcd.reduce(rounded.astype(np.int64))) or 1
 
 
-def _resolution(centred: np.ndarray) -> float:
-    """The coarsest step that neither a narrow column nor one squeezed by outliers notices."""
+def _resolutions(centred: np.ndarray) -> tuple[float, float]:
+    """The coarsest step that no narrow column notices, and then none squeezed by outliers."""
     spans = centred[-1] - centred[0]
     deviations = np.sort(np.abs(centred[:, spans > 0]), axis=0)
     middle = (np.count_nonzero(deviations == 0, axis=0) + len(centred)) // 2
     spreads = np.take_along_axis(deviations, middle[None], axis=0)
     # Rounding errors add up over columns.
     by_span = 1e-6 * min(1, 24 / len(spans)) * spans[spans > 0].min() ** 2
-    return min(by_span, 1e-3 * spreads.min() ** 2)
+    return by_span, min(by_span, 1e-3 * spreads.min() ** 2)
 
 
 def _capacity(exponent_bits: int) -> float:
@@ -121,11 +127,15 @@ def _capacity(exponent_bits: int) -> float:
     return _HEADROOM * (2.0 ** (1 + 2**exponent_bits) - 2) / UNIT
 
 
-def _query_scales(bounds: np.ndarray, resolution: float) -> tuple[np.ndarray, int]:
-    for exponent_bits in range(1, _MOST_EXPONENT_BITS + 1):
-        needed = 2 ** (exponent_bits - 1) / resolution
-        if bounds.max() * needed <= _capacity(exponent_bits):
-            break
+def _exponent_bits(largest: float, resolution: float) -> int:
+    """The fewest that reach from `resolution` to `largest`, or 0 if a key has too few."""
+    for bits in range(1, _MOST_EXPONENT_BITS + 1):
+        if largest * 2 ** (bits - 1) / resolution <= _capacity(bits):
+            return bits
+    return 0
+
+
+def _query_scales(bounds: np.ndarray, resolution: float, exponent_bits: int) -> np.ndarray:
     scales = _capacity(exponent_bits) / np.maximum(bounds, resolution * 2**10)
     multiple = np.where(scales >= 4 * _ORDINAL, _ORDINAL, 1)
-    return np.where(scales >= 4, scales // multiple * multiple, scales), exponent_bits
+    return np.where(scales >= 4, scales // multiple * multiple, scales)

@@ -9,11 +9,16 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from heartjax.errors import InputError, whole_number
 from heartjax.fitness.kernel import Kernel
 from heartjax.fitness.models.base import Model, Ties, departures
+from heartjax.fitness.models.knn.estimators import (
+    StableKNeighborsClassifier,
+    StableKNeighborsRegressor,
+)
 from heartjax.fitness.models.knn.grid import DISTANCE_TIE
 from heartjax.fitness.models.knn.on_cpu import cpu_kernel
 from heartjax.fitness.models.knn.on_gpu import gpu_kernel
 from heartjax.fitness.outputs import Output, Votes
 from heartjax.fitness.sample import Sample
+from heartjax.hints import Estimator
 from heartjax.layout import Layout
 
 _TIED_CELLS = 2**22
@@ -32,44 +37,72 @@ class _Neighbours(Model):
 
     def kernel(self, estimator: Any, sample: Sample, layout: Layout) -> Kernel | None:
         """Return the kernel for uniform votes by Euclidean distance."""
-        other = departures(estimator, free=("n_neighbors", "algorithm", "leaf_size", "n_jobs"))
-        if other not in ({}, {"metric": "euclidean"}):
+        if not _is_plain(estimator):
             return None
-        return (gpu_kernel if layout.gpu else cpu_kernel)(
-            sample, int(estimator.n_neighbors), layout
-        )
+        build = gpu_kernel if layout.gpu else cpu_kernel
+        return build(sample, int(estimator.n_neighbors), layout)
+
+    def adopt(self, estimator: Any) -> Estimator:
+        stable, original = self.estimators
+        adopts = type(estimator) is original and _is_plain(estimator)
+        return stable(**estimator.get_params()) if adopts else estimator
+
+    def ties(self, fitted: Any, rows: np.ndarray, targets: np.ndarray, tests: np.ndarray) -> Ties:
+        """No rounding can part equal rows, so among those the rule for ties must hold."""
+        unsure, kth, margins = _last_neighbours(fitted, rows, tests)
+        tied, by_rule = np.zeros((2, len(tests)), bool)
+        close, step = np.flatnonzero(unsure), 1 + _TIED_CELLS // len(rows)
+        kinds = np.unique(rows, axis=0, return_inverse=True)[1].ravel() if len(close) else close
+        for start in range(0, len(close), step):
+            part = close[start : start + step]
+            gaps = cdist(tests[part], rows, "sqeuclidean") - kth[part, None]
+            nearer, level = gaps < -margins[part, None], np.abs(gaps) <= margins[part, None]
+            by_rule[part] = ~(level & (kinds != kinds[level.argmax(axis=1), None])).any(axis=1)
+            tied[part] = self._can_change(fitted, tests[part], targets, nearer, level)
+        return Ties(tied, unsure, by_rule)
+
+    def _can_change(
+        self,
+        fitted: Any,
+        tests: np.ndarray,
+        targets: np.ndarray,
+        nearer: np.ndarray,
+        level: np.ndarray,
+    ) -> np.ndarray:
+        """Whether the choice among the `level` rows matters, for each of `tests`."""
+        return np.ones(len(tests), bool)
 
 
 class KNNRegressor(_Neighbours):
     name = "knn_regressor"
-    estimators = (KNeighborsRegressor,)
-
-    def ties(self, fitted: Any, rows: np.ndarray, targets: np.ndarray, tests: np.ndarray) -> Ties:
-        unsure = _last_neighbours(fitted, rows, tests)[0]
-        return Ties(unsure, unsure)
+    estimators = (StableKNeighborsRegressor, KNeighborsRegressor)
 
 
 class KNNClassifier(_Neighbours):
     name = "knn"
-    estimators = (KNeighborsClassifier,)
+    estimators = (StableKNeighborsClassifier, KNeighborsClassifier)
     regressor = KNNRegressor.name
 
     def output(self, estimator: Any) -> Output:
         return Votes(int(estimator.n_neighbors))
 
-    def ties(self, fitted: Any, rows: np.ndarray, targets: np.ndarray, tests: np.ndarray) -> Ties:
+    def _can_change(
+        self,
+        fitted: Any,
+        tests: np.ndarray,
+        targets: np.ndarray,
+        nearer: np.ndarray,
+        level: np.ndarray,
+    ) -> np.ndarray:
         """A tie among the neighbours changes the class only if it can change the vote."""
-        unsure, kth, margins = _last_neighbours(fitted, rows, tests)
-        tied, close = np.zeros(len(tests), bool), np.flatnonzero(unsure)
         members = (targets[:, None] == np.arange(targets.max() + 1)).astype(np.float32)
-        for start in range(0, len(close), step := 1 + _TIED_CELLS // len(rows)):
-            part = close[start : start + step]
-            gaps = cdist(tests[part], rows, "sqeuclidean") - kth[part, None]
-            sure = (gaps < -margins[part, None]) @ members
-            open_ = (np.abs(gaps) <= margins[part, None]) @ members
-            winners = fitted.predict(tests[part])[:, None]
-            tied[part] = _can_lose(sure, open_, fitted.n_neighbors, winners)
-        return Ties(tied, unsure)
+        winners = fitted.predict(tests)[:, None]
+        return _can_lose(nearer @ members, level @ members, fitted.n_neighbors, winners)
+
+
+def _is_plain(estimator: Estimator) -> bool:
+    other = departures(estimator, free=("n_neighbors", "algorithm", "leaf_size", "n_jobs"))
+    return other in ({}, {"metric": "euclidean"})
 
 
 def _last_neighbours(fitted: Any, rows: np.ndarray, tests: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -88,7 +88,7 @@ class StreamedKNN:
         return by_look_up(masks, self.tabulated) if self.tabulated else by_product(masks)
 
 
-def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel:
+def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     padding = -sample.matrix.shape[1] % _TABULATED
     columns = sample.matrix.shape[1] + padding
     tabulates = columns <= _MOST_TABULATED
@@ -98,6 +98,8 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel:
     panels = padded_size(max(len(each.queries) for each in splits), width) // width
     stream = Stream.over(padded_size(max(len(each.train) for each in splits)), k, block)
     grid = lay_grid(sample.matrix, neighbour_bounds(sample.matrix, splits, k), stream.place_bits)
+    if grid is None:
+        return None
     grid = grid._replace(
         codes=np.pad(grid.codes, ((0, 0), (0, padding))), weights=np.pad(grid.weights, (0, padding))
     )

@@ -88,7 +88,7 @@ class ParallelKNN:
         return by_slot(map_in_batches(panel_votes, data.panels, at_once))
 
 
-def gpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel:
+def gpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     columns, splits = sample.matrix.shape[1], splits_of(sample, 4)
     most_queries = padded_size(max(len(each.queries) for each in splits), step=4, share=64)
     most_rows = padded_size(max(len(each.train) for each in splits), step=4, share=64)
@@ -96,6 +96,8 @@ def gpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel:
     rows, half = tournament.rows, -(-columns // 2)
     bounds = neighbour_bounds(sample.matrix, splits, k)
     grid = lay_grid(sample.matrix, bounds, tournament.place_bits)
+    if grid is None:
+        return None
 
     # A product of masks reads each pair's terms once for a group, which must outweigh them.
     group = int(np.clip(2 ** (2 * columns).bit_length(), 64, 256))

@@ -7,7 +7,6 @@ import numpy as np
 from heartjax.fitness.arrays import Array, padded_size, stack_padded
 from heartjax.fitness.models.knn.grid import Grid
 from heartjax.fitness.sample import Sample
-from heartjax.hints import Fold
 
 _BOUND_ROWS = 256
 _BOUND_QUERIES = 4096
@@ -45,12 +44,13 @@ def barred(train_folds: Array, query_folds: Array) -> Array:
 def splits_of(sample: Sample, width: int) -> list[Split]:
     """Give each fold a split, or all folds one split where small folds would waste panels."""
     folds, rows = sample.folds, len(sample.matrix)
-    longest = max(len(test) for _, test in folds)
-    apart = len(folds) * padded_size(longest, width) * max(len(train) for train, _ in folds)
-    if apart > 1.25 * rows * padded_size(rows, width) and _is_partition(folds, rows):
+    sizes = list(map(len, folds.tests))
+    apart = len(folds) * padded_size(max(sizes), width) * (rows - min(sizes))
+    if (
+        apart > 1.25 * rows * padded_size(rows, width)
+        and (numbers := folds.tested_in()) is not None
+    ):
         queries = sample.test_rows
-        numbers = np.empty(rows, np.int32)
-        numbers[queries] = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
         return [Split(np.arange(rows), queries, numbers, numbers[queries])]
     return [
         Split(train, test, np.ones(len(train), np.int32), np.zeros(len(test), np.int32))
@@ -113,12 +113,3 @@ def neighbour_bounds(matrix: np.ndarray, splits: list[Split], k: int) -> np.ndar
             distances[split.query_folds[part, None] == split.train_folds[chosen]] = np.inf
             bounds.append(np.partition(distances, k - 1, axis=1)[:, k - 1])
     return np.concatenate(bounds)
-
-
-def _is_partition(folds: list[Fold], rows: int) -> bool:
-    """Whether each row is tested once, against all rows of the other folds, in order."""
-    tested = np.sort(np.concatenate([test for _, test in folds]))
-    every_row = np.arange(rows)
-    return np.array_equal(tested, every_row) and all(
-        np.array_equal(train, np.delete(every_row, test)) for train, test in folds
-    )

@@ -18,6 +18,7 @@ class Design(NamedTuple):
     matrix: np.ndarray  # (samples, 1 + columns)
     rows: Rows
     folds: FoldWeights  # each with a leading axis of folds
+    tested_in: np.ndarray | None  # see `_row_weights`
 
 
 def design(
@@ -29,7 +30,8 @@ def design(
     quick. The penalties change to match, so the solution does not. Newton's method serves up to
     `most_newton` columns.
     """
-    trained, targets, folds = _fold_weights(loss, sample)
+    trained, weights, tested_in = _row_weights(sample)
+    targets, folds = _fold_weights(loss, sample, trained, weights)
     typical = sample.matrix[trained]
     typical = typical.clip(*np.percentile(typical, [2, 98], axis=0))  # without outliers
     means = typical.mean(axis=0)
@@ -51,29 +53,48 @@ def design(
     else:
         solvable = condition <= _MOST_NEWTON_CONDITION
     rows = Rows(matrix[trained].T, outer, targets, penalties, intercept, np.array(condition))
-    return Design(matrix, rows, folds) if solvable else None
+    return Design(matrix, rows, folds, tested_in) if solvable else None
 
 
-def _fold_weights(loss: Loss, sample: Sample) -> tuple[np.ndarray, np.ndarray, FoldWeights]:
-    """Return the rows that any fold trains on, their targets, and each fold's use of them."""
-    counts = np.stack([np.bincount(t, minlength=len(sample.matrix)) for t, _ in sample.folds])
+def _row_weights(sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return the rows that any fold trains on, padded, and how often each fold does.
+
+    Where each fold trains on all other rows, a weight per fold and row would be quadratic under
+    leave-one-out. Then a fold has only its number, and each row that of the fold that tests it.
+    """
+    rows, tested_in = len(sample.matrix), sample.folds.tested_in()
+    if tested_in is not None:
+        padding = (0, padded_size(rows) - rows)
+        trained = np.pad(np.arange(rows), padding, mode="edge")
+        return trained, np.arange(len(sample.folds)), np.pad(tested_in, padding, constant_values=-1)
+    counts = np.empty((len(sample.folds), rows), np.float32)
+    for own, (train, _) in zip(counts, sample.folds, strict=True):
+        own[:] = np.bincount(train, minlength=rows)
     trained = np.flatnonzero(counts.any(axis=0))
-    padding = padded_size(len(trained)) - len(trained)
-    weights = np.pad(counts[:, trained], ((0, 0), (0, padding)))
-    trained = np.pad(trained, (0, padding), mode="edge")
+    padding = (0, padded_size(len(trained)) - len(trained))
+    weights = np.pad(counts[:, trained], ((0, 0), padding))
+    return np.pad(trained, padding, mode="edge"), weights, None
 
+
+def _fold_weights(
+    loss: Loss, sample: Sample, trained: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, FoldWeights]:
+    """Return the targets of the `trained` rows, and all that differs between the folds."""
     targets, offsets = sample.targets[None, trained], np.zeros((len(weights), 1))
     penalties, intercepts = np.ones((2, len(weights)))
+    own_targets = (sample.targets[train] for train, _ in sample.folds)
+    if loss == "squared":
+        at_zero = np.array([own @ own / 2 for own in own_targets])
+        return targets, FoldWeights(weights, offsets, penalties, intercepts, at_zero)
+    counts = np.array([np.bincount(own, minlength=sample.n_classes) for own in own_targets])
     if loss == "softmax":
         targets = targets == np.arange(sample.n_classes)[:, None]
-        present = weights @ targets.T > 0
-        offsets = np.where(present, 0, NEVER)
+        offsets = np.where(counts > 0, 0, NEVER)
         # With two classes left, scikit-learn fits one vector: a softmax at twice the penalty.
-        two = present.sum(axis=1) == 2
+        two = np.count_nonzero(counts, axis=1) == 2
         penalties, intercepts = 1 + two, np.sqrt(2) * two
-    row_losses = targets[0] ** 2 / 2 if loss == "squared" else np.log(sample.n_classes)
-    at_zero = (weights * row_losses).sum(axis=1)
-    return trained, targets, FoldWeights(weights, offsets, penalties, intercepts, at_zero)
+    at_zero = counts.sum(axis=1) * np.log(sample.n_classes)
+    return targets, FoldWeights(weights, offsets, penalties, intercepts, at_zero)
 
 
 def _condition(factors: np.ndarray, penalties: np.ndarray, newton: bool) -> float:

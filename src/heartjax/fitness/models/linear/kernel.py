@@ -25,6 +25,7 @@ class Data(NamedTuple):
     rows: Rows
     folds: FoldWeights  # each with a leading axis of folds
     tests: Array  # (folds, columns, tests)
+    tested_in: Array | None  # (rows,); if given, `folds.rows` holds only each fold's number
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Linear:
 
         def fit(start: jax.Array, fold: tuple[FoldWeights, Array]) -> tuple[jax.Array, jax.Array]:
             weights, tests = fold
+            if data.tested_in is not None:
+                trains = (data.tested_in >= 0) & (data.tested_in != weights.rows)
+                weights = weights._replace(rows=trains.astype(jnp.float32))
             objective = Objective(self.loss, data.rows, weights, subsets)
             coefficients = minimise(objective, start, newton, self.layout)
             scores = objective.scores(coefficients, tests) + weights.offsets[None, :, None]
@@ -64,7 +68,8 @@ def linear_kernel(
     if (scaled := design(loss, sample, penalty, penalise_intercept, most_newton)) is None:
         return None
     tests, slots = stack_tests(sample.folds)
-    data = as_float32(Data(scaled.rows, scaled.folds, scaled.matrix[tests].transpose(0, 2, 1)))
+    test_columns = scaled.matrix[tests].transpose(0, 2, 1)
+    data = as_float32(Data(scaled.rows, scaled.folds, test_columns, scaled.tested_in))
     (outputs, rows), columns = data.rows.targets.shape, len(data.rows.columns)
     outer = data.rows.outer
     cells, folds = outputs * rows, len(tests)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
 from heartjax.errors import real_number
+from heartjax.fitness.models.linear.conditioning import Conditioning
 
 _MOST_CHOLESKY_COEFFICIENTS = 400
 
@@ -33,6 +34,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         strength = {"alpha": 1 / C} if hasattr(model, "alpha") else {"C": C}
         solver = newton_solver(self.n_features_in_, len(self.classes_))
         model.set_params(fit_intercept=len(self.classes_) > 2, solver=solver, **strength)
+        self.conditioning_ = Conditioning(C, model.fit_intercept).fit(self._with_intercept(X))
         self.model_ = model.fit(self._design(X), y)
         return self
 
@@ -46,6 +48,9 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return self.model_.predict(self._design(X))
 
     def _design(self, X: ArrayLike) -> np.ndarray:
+        return self.conditioning_.transform(self._with_intercept(X))
+
+    def _with_intercept(self, X: ArrayLike) -> np.ndarray:
         X = np.asarray(X, np.float64)
         return X if len(self.classes_) > 2 else np.column_stack([X, np.ones(len(X))])
 

@@ -5,9 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
 
 from heartjax.fitness.kernel import Kernel
 from heartjax.fitness.models.base import Model, departures
+from heartjax.fitness.models.linear.conditioning import Conditioning
 from heartjax.fitness.models.linear.kernel import linear_kernel
 from heartjax.fitness.models.linear.logistic import Logistic, inverse_penalty, newton_solver
 from heartjax.fitness.models.linear.objective import Loss
@@ -40,7 +42,8 @@ class LogisticModel(Model):
         if _penalises_intercept(estimator):
             return Logistic(inverse_penalty(estimator), tol=1e-10)
         solver = newton_solver(columns, sample.n_classes)
-        return clone(estimator).set_params(solver=solver, tol=1e-10, max_iter=1000)
+        converged = clone(estimator).set_params(solver=solver, tol=1e-10, max_iter=1000)
+        return make_pipeline(Conditioning(inverse_penalty(estimator), centre=True), converged)
 
 
 class RidgeModel(Model):
