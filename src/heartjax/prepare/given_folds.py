@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from heartjax.prepare.folds import Folds
 
 
 def given_folds(
-    cv: object,
+    cv: Any,
     X: pd.DataFrame,
     y: np.ndarray,
     groups: ArrayLike | None,

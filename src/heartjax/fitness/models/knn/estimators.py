@@ -16,7 +16,7 @@ class _EarlierRowWins:
 
     n_neighbors: int
 
-    def fit(self: Any, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         super().fit(X, y)  # type: ignore[misc]
         self.rows_ = np.asarray(X, np.float64)
         return self

@@ -44,7 +44,7 @@ class _Neighbours(Model):
 
     def adopt(self, estimator: Any) -> Estimator:
         stable, original = self.estimators
-        adopts = type(estimator) is original and _is_plain(estimator)
+        adopts = _is_plain(estimator) and type(estimator) is original
         return stable(**estimator.get_params()) if adopts else estimator
 
     def ties(self, fitted: Any, rows: np.ndarray, targets: np.ndarray, tests: np.ndarray) -> Ties:
