@@ -31,7 +31,7 @@ FILES = {
     "uci/processed.switzerland.data": (123, 12, "x13", NO_HEADER),
     "uci/processed.va.data": (200, 12, "x13", NO_HEADER),
     "uci/heart.dat": (270, 13, "x13", NO_HEADER | {"sep": " "}),
-    "uci/heart_failure_clinical_records_dataset.csv": (299, 12, "DEATH_EVENT", {}),
+    "uci/heart_failure_clinical_records_dataset.csv": (299, 11, "DEATH_EVENT", {}),
     "bench/sonar.csv": (208, 60, "target", {}),
     "bench/ionosphere.csv": (351, 33, "target", {}),
     "bench/spectf.csv": (267, 44, "target", {}),
@@ -76,10 +76,14 @@ def test_a_public_file_needs_no_setting(name, public_data):
     assert not any("alone predicts" in note for note in data.notes)
 
 
-def test_repeated_patients_do_not_inflate_the_score(public_data):
-    data = load(public_data / "wild" / "kaggle_heart_1025.csv")
+def test_repeated_patients_do_not_inflate_the_score():
+    """The widely shared file of 1,025 rows is Cleveland's patients, each three or four times."""
+    once = load("cleveland")
+    copies = np.random.default_rng(0).permutation(np.arange(1025) % 303)
+    data = load(once.X.assign(target=once.y).iloc[copies])
     folds = make_folds(5, data.X, data.y.to_numpy(), seed=0, stratify=True)
     model = make_pipeline(Preparation(), KNeighborsClassifier(3))
+    assert cross_val_score(model, data.X, data.y, cv=5).mean() > 0.93
     assert 0.72 < cross_val_score(model, data.X, data.y, cv=folds).mean() < 0.85
 
 

@@ -28,6 +28,7 @@ class Dataset:
             negative.
         other_code: The code of any other label, or None if such rows were dropped.
         group: The name of the column that `groups` came from.
+        left_out: The table's columns that are not in `X`, each with the reason.
     """
 
     X: pd.DataFrame
@@ -38,6 +39,7 @@ class Dataset:
     label_codes: dict[str, int] = field(default_factory=dict)
     other_code: int | None = None
     group: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
 
     def with_group_column(self) -> "Dataset":
         """Add the groups to `X` as categories, so that `load_like` keeps only known groups."""

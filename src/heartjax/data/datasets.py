@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from heartjax.data.dataset import Dataset
+from heartjax.data.follow_up import FOLLOW_UP
 from heartjax.errors import InputError
 from heartjax.prepare.groups import row_index
 
@@ -44,7 +45,7 @@ DATASETS = {
     "heart_failure": NamedDataset(
         "00519/heart_failure_clinical_records_dataset.csv",
         "9c73cea7468ff5d517801ec050fe9993da5912fce4b56f296f8df3b38dd75912",
-        leaks=(("time", "follow-up time leaks the outcome"),),
+        leaks=(("time", FOLLOW_UP),),
     ),
     "hungarian": NamedDataset(
         "heart-disease/processed.hungarian.data",

@@ -9,8 +9,9 @@ from heartjax.data import roles
 from heartjax.data.cells import Cells, as_categories
 from heartjax.data.dataset import Dataset
 from heartjax.data.datasets import DATASETS
+from heartjax.data.identifiers import REPEATED_IDENTIFIER, identifiers
 from heartjax.data.labels import describe, read_labels
-from heartjax.data.leaks import leak_notes
+from heartjax.data.leaks import leak_notes, leaking_columns
 from heartjax.data.matching import load_like
 from heartjax.data.sources import dataset_name, read_source, source_name
 from heartjax.data.table import RawTable, Reading
@@ -56,7 +57,7 @@ def load(
         keep: Columns to retain although they look like identifiers, dates, constants or leaks.
         categorical: Columns whose values are levels, such as integer codes.
         group: The column whose equal values mark rows that must stay together. It is no feature.
-            By default, an identifier that repeats.
+            By default, the groups that a frame from `load` carries, or an identifier that repeats.
         missing: Further codes for a missing cell, or a mapping from a column to its own codes.
         sheet: A sheet's name, or its number from 1. By default, the largest.
         encoding: Needed if the text is not UTF-8, UTF-16 or cp1252.
@@ -81,19 +82,20 @@ def load(
     dropped, coded = table.columns("drop", drop), table.columns("categorical", categorical)
     kept = table.columns("keep", keep)
     grouping = _one_column(table, "group", group)
-    if GROUP_LEVEL in table.frame.columns and GROUP_LEVEL not in (*dropped, *kept):
-        grouping = grouping or GROUP_LEVEL
+    carried = GROUP_LEVEL in table.frame.columns and GROUP_LEVEL not in (*dropped, *kept)
+    if carried and grouping is None:
+        grouping = GROUP_LEVEL
     label = _one_column(table, "target", target) or _last_with_data(table, [*dropped, grouping])
     _refuse_two_roles(target=[label], drop=dropped, keep=kept)
     _refuse_two_roles(target=[label], group=[grouping], keep=kept)
 
-    taken = {label, grouping, *dropped}
+    taken = {label, grouping, *dropped, *([GROUP_LEVEL] if carried else [])}
     features = [name for name in table.frame.columns.tolist() if name not in taken]
     named, retained = dataset_name(source), {*kept, *coded}
-    reasons = dict(DATASETS[named].leaks) if named else roles.identifiers(table, features)
+    reasons = dict(DATASETS[named].leaks) if named else identifiers(table, features, grouping)
     reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
     features = [name for name in features if name not in reasons]
-    repeating = [name for name, why in reasons.items() if why == roles.REPEATED_IDENTIFIER]
+    repeating = [name for name, why in reasons.items() if why == REPEATED_IDENTIFIER]
     if grouping is None and repeating:  # several rows of one patient must not straddle a split
         del reasons[grouping := repeating[0]]
 
@@ -113,6 +115,8 @@ def load(
     X = typed.drop(columns=[label, *grouped])
     if features and not named:  # a named dataset keeps the columns that its siblings have
         found = roles.unusable(X, labelled, cells.dates)
+        used = X if labelled.all() else X[labelled]
+        found = leaking_columns(used, labels.y, typed[label]) | found
         reasons |= {name: why for name, why in found.items() if name not in retained}
     X = _finished(X, reasons, labelled, levels, cells.dates - levels, label)
     cells.refuse_infinity(X)
@@ -125,18 +129,18 @@ def load(
     for name in table.unnamed:
         if reasons.get(name) == roles.EMPTY:  # trailing separators are not worth a note
             del reasons[name]
+    left_out = dict.fromkeys(dropped, "as asked") | reasons
     notes = [
         *table.notes,
         f"The label is {label!r}{which}: {describe(y)}.",
         *labels.notes,
-        *roles.left_out_notes(dict.fromkeys(dropped, "as asked") | reasons),
+        *roles.left_out_notes(left_out),
         *_feature_notes(X),
         *([] if groups is None else [_group_note(grouping, groups)]),
         *leak_notes(X, y),
     ]
-    return Dataset(
-        X, y, groups, source_name(source), tuple(notes), labels.codes, labels.other_code, grouping
-    )
+    coding = labels.codes, labels.other_code
+    return Dataset(X, y, groups, source_name(source), tuple(notes), *coding, grouping, left_out)
 
 
 def _one_column(table: RawTable, setting: str, name: str | int | None) -> str | None:

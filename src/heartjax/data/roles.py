@@ -1,47 +1,20 @@
-"""Find the columns that are no features: row numbers, identifiers, free text, dates, constants."""
+"""Find the columns that are no features: row numbers, free text, dates, constants."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from heartjax.data.table import RawTable
 from heartjax.data.words import listed
 from heartjax.errors import InputError
 from heartjax.prepare.frames import numbers_of, of_kind
 
 EMPTY, CONSTANT, ONE_VALUE = "empty", "constant", "one value besides missing cells"
 ROW_NUMBERS, IDENTIFIER, TEXT, DATES = "row numbers", "identifier", "names or free text", "dates"
-REPEATED_IDENTIFIER = "an identifier that repeats"
 
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|mrn)|id[\W_].*|index|level_0|unnamed: ?\d+(\.\d+)?|no\.?|nr\.?|#"
-    r"|(s|sl|sr)[\W_]*no\.?"
-    r"|(patient|pat|pt|subject|subj|participant|record|case|sample|row|serial)"
-    r"[\W_]*(id|no\.?|nr|nbr|num|number|code)?)|.*[a-z](ID|Id)"
-)
-_MOST_LEVELS_OF_A_CODE = 20
+MOST_LEVELS_OF_A_CODE = 20
 _FEWEST_COUNTED, _FEWEST_RISING = 10, 100  # rows, below which such a pattern may be chance
 _PROSE_CHARACTERS = 40
-
-
-def identifiers(table: RawTable, names: list[str]) -> dict[str, str]:
-    """Return the columns among `names` that identify rows, each with the reason."""
-    frame, found = table.frame, {}
-    for name in names:
-        if name in table.unnamed or _IDENTIFIER_NAME.fullmatch(name):
-            column = frame[name].dropna()
-            if not len(column) or (column.dtype.kind == "f" and (column % 1 > 0).any()):
-                continue
-            distinct = column.nunique()
-            if distinct == len(column) > 2:
-                found[name] = ROW_NUMBERS if name in table.unnamed else IDENTIFIER
-            elif name not in table.unnamed and distinct > min(
-                _MOST_LEVELS_OF_A_CODE, max(2, len(column) / 4)
-            ):
-                found[name] = REPEATED_IDENTIFIER
-    return found
 
 
 def unusable(X: pd.DataFrame, labelled: np.ndarray, dates: Collection[str]) -> dict[str, str]:
@@ -72,7 +45,7 @@ def is_free_text(column: pd.Series) -> bool:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return False
     distinct, known = column.nunique(), column.count()
-    if distinct <= _MOST_LEVELS_OF_A_CODE:
+    if distinct <= MOST_LEVELS_OF_A_CODE:
         return distinct == known >= _FEWEST_COUNTED
     length = np.mean([len(str(value)) for value in column.cat.categories])
     return bool(2 * distinct > known or length > _PROSE_CHARACTERS)

@@ -33,6 +33,12 @@ def name_key(name: str) -> str:
     return value_key(name).replace("_", "")
 
 
+def name_words(name: object) -> list[str]:
+    """Split a name into its words, in lower case: `maxHR (bpm)` has max, hr and bpm."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
+    return re.findall(r"[^\W_]+", spaced.casefold())
+
+
 def listed(values: Iterable[object]) -> str:
     """Quote the first few values for a message."""
     texts = [str(value) for value in values]
