@@ -155,6 +155,7 @@ def test_a_continuous_label_loads(patients):
         ({"target": ["age", "pain"]}, "one column"),
         ({"target": "age", "drop": "age"}, "both target and drop"),
         ({"target": "age", "group": "age"}, "both target and group"),
+        ({"missing": "age:0"}, "names a column. Give a mapping"),
         ({"positive": 7}, "Unknown positive class 7.*0, 1"),
         ({"positive": 1, "negative": 1}, "both positive and negative"),
         ({"positive": [0, 1]}, "Name fewer classes"),

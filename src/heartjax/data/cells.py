@@ -78,6 +78,13 @@ class Cells:
             table.columns("missing", name)[0]: as_list(codes) for name, codes in by_column.items()
         }
         self.codes = [] if isinstance(missing, Mapping) else as_list(missing)
+        for code in self.codes:
+            name, colon, _ = str(code).partition(":")
+            if colon and table.find(name):  # a shell turns {a:0,b:0} into a:0 and b:0
+                raise InputError(
+                    f"missing has the code {code!r}, which names a column. Give a mapping; in a "
+                    f"shell, quote it: 'data.missing={{{code}}}'."
+                )
         self.remarks: dict[str, list[str]] = {}
         self.marks: set[str] = set()
         self.dates: set[str] = set()
