@@ -36,7 +36,7 @@ class Assessment:
         feature_names: The name of each feature.
         masks: bool (outer folds, features): the subset chosen inside each fold.
         scores: (outer folds,): its score on the fold's untouched rows.
-        all_features_scores: (outer folds,): the same with every feature.
+        all_features_scores: (outer folds,): the same with every allowed feature.
         search_scores: (outer folds,): the score that the search itself saw.
         test_to_train: The ratio of test to training rows.
         sizes: A row per subset size: the search's own score and the untouched one.
@@ -44,6 +44,7 @@ class Assessment:
         untouched: Each row's prediction, from the first round of folds.
         notes: Sentences for the user.
         bounds: The metric's lowest and highest score, which no interval passes.
+        baseline_size: How many features `all_features_scores` used; None for every one.
     """
 
     metric: str
@@ -58,6 +59,7 @@ class Assessment:
     untouched: Untouched
     notes: list[str]
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    baseline_size: int | None = None
 
     @property
     def estimate(self) -> float:
@@ -75,6 +77,13 @@ class Assessment:
     @property
     def all_features_interval(self) -> tuple[float, float]:
         return self._within_range(self._mean(self.all_features_scores))
+
+    @property
+    def baseline_name(self) -> str:
+        """What the selection is compared with, such as "all allowed features (11)"."""
+        total = len(self.feature_names)
+        size = total if self.baseline_size is None else self.baseline_size
+        return f"all {'allowed ' if size < total else ''}features ({size:,})"
 
     @property
     def difference(self) -> Estimate:
@@ -107,7 +116,7 @@ class Assessment:
         return [
             f"Estimated {self.metric} on new rows: {self.estimate:.3f} "
             f"(95% interval {low:.3f} to {high:.3f}).",
-            f"With all features ({len(self.feature_names):,}): {self.all_features_estimate:.3f} "
+            f"With {self.baseline_name}: {self.all_features_estimate:.3f} "
             f"({all_low:.3f} to {all_high:.3f}).",
             f"Selection {self.verdict}: {self.difference:+.3f}, "
             f"with {self.masks.sum(axis=1).mean():.1f} features on average.",
