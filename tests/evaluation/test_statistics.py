@@ -59,7 +59,8 @@ def test_several_datasets_get_friedman_and_wilcoxon_tests():
     assert comparison.ranks.to_dict() == pytest.approx(ranks)
     assert comparison.ranks.index.tolist() == ["b", "c", "a"]
     friedman = stats.friedmanchisquare(*means.T)
-    assert (comparison.friedman_statistic, comparison.friedman_p) == pytest.approx(tuple(friedman))
+    assert comparison.friedman_statistic == pytest.approx(friedman.statistic)
+    assert comparison.friedman_p == pytest.approx(friedman.pvalue, abs=0.01)
     assert len(comparison.pairs) == 3
     for pair in comparison.pairs.itertuples():
         first, second = by_name[pair.first], by_name[pair.second]
@@ -75,6 +76,30 @@ def test_one_dataset_gets_a_mann_whitney_test_over_repeats():
         stats.mannwhitneyu(*values[0]).pvalue
     )
     assert np.isnan(comparison.friedman_p)
+
+
+def test_four_datasets_are_too_few_for_friedmans_approximation():
+    ranks = np.array([[1.0, 2, 3], [1, 2, 3], [1, 3, 2], [1, 3, 2]])
+    assert stats.friedmanchisquare(*ranks.T).pvalue == pytest.approx(0.0498, abs=1e-4)
+    comparison = hj.compare(runs(ranks[..., None]))
+    assert comparison.friedman_p == pytest.approx(90 / 6**4)
+    assert "p = 0.0694 (exact)" in comparison.method and "no pair could" in comparison.method
+
+
+def test_problems_of_one_table_count_as_one_dataset():
+    values = np.random.default_rng(0).normal([[0.0], [2.0], [4.0]], 1, (6, 3, 4))
+    found = hj.compare(runs(values).assign(origin=np.repeat(["x", "y"], 36)))
+    expected = hj.compare(runs(values.reshape(2, 3, 3, 4).mean(axis=1)))
+    assert "over 2 datasets" in found.method and "6 problems count as 2" in found.method
+    assert found.friedman_p == expected.friedman_p == pytest.approx(1 / 6)
+    pd.testing.assert_frame_equal(found.pairs, expected.pairs)
+
+
+def test_running_one_problem_again_adds_no_evidence():
+    values = np.random.default_rng(0).normal([[0.0], [1.0]], 1, (1, 2, 5))
+    again = hj.compare(runs(values.repeat(7, axis=0)).assign(origin="x"))
+    pd.testing.assert_frame_equal(again.pairs, hj.compare(runs(values)).pairs)
+    assert "Mann-Whitney" in again.method
 
 
 def test_a_higher_test_score_ranks_first():

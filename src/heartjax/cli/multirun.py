@@ -1,5 +1,6 @@
 """One summary and one report for all jobs in a multirun's folder."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 from heartjax.cli.job import RESULT
 from heartjax.cli.settings import upgraded
 from heartjax.cli.task import Record
+from heartjax.data.words import counted
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep, load_sweep
 from heartjax.files import read_json
@@ -29,7 +31,7 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
     if jobs and len(failures) < len(errors):  # a refused command keeps the earlier report
         varied = _varied([upgraded(job["settings"]) for job in jobs.values()])
         summary, page = _report(folder, jobs, varied)
-        done = f"{len(errors) - len(failures)} of {len(errors)} jobs finished."
+        done = f"{len(errors) - len(failures)} of {counted(len(errors), 'job')} finished."
         devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
         page = replace(page, answer=[done, *failures, *page.answer], footer=[f"Ran on {devices}."])
         save_table(summary, folder / "summary.csv")
@@ -38,7 +40,7 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
         terminal.show(replace(page, answer=[done, *page.answer[1 + len(failures) :]]))
         terminal.say(f"Report: {(folder / 'report.html').resolve()}")
     if failures:
-        print(f"Error: {len(failures)} of {len(errors)} jobs failed.", file=sys.stderr)
+        print(f"Error: {len(failures)} of {counted(len(errors), 'job')} failed.", file=sys.stderr)
     return int(bool(failures))
 
 
@@ -46,12 +48,13 @@ def _report(
     folder: Path, jobs: dict[Path, Record], varied: list[Record]
 ) -> tuple[pd.DataFrame, Page]:
     results, rows, others = [], [], []
+    origins = _origins(jobs)
     for (path, job), changes in zip(jobs.items(), varied, strict=True):
         where = {"job": path.relative_to(folder).as_posix()}
         if job["settings"]["task"] == "search":
             own = load_sweep(path)
             rows += [row | changes | where for row in own.summary().to_dict("records")]
-            results += [_relabelled(result, changes) for result in own.results]
+            results += [_relabelled(result, changes, origins[path]) for result in own.results]
         else:
             others.append(_job_row(job) | changes | where)
     parts = []
@@ -88,10 +91,23 @@ def _varied(settings: list[Record]) -> list[Record]:
     return [{name: each[name] for name in names if name in each} for each in flat]
 
 
-def _relabelled(result: SearchResult, changes: Record) -> SearchResult:
-    """Keep apart results that share a name: other data is another block, not another repeat."""
+def _origins(jobs: dict[Path, Record]) -> dict[Path, str]:
+    """Name each job's table: its file and sheet, or an earlier file with the same contents."""
+    known: dict[object, str] = {}
+    origins = {}
+    for path, job in jobs.items():
+        data = job["settings"].get("data", {})
+        file = os.path.abspath(data["path"]) if data.get("path") else data.get("name")
+        keys = ((file, data.get("sheet")), job["data_hash"])
+        origins[path] = next((known[key] for key in keys if key in known), str(path))
+        known |= dict.fromkeys(keys, origins[path])
+    return origins
+
+
+def _relabelled(result: SearchResult, changes: Record, origin: str) -> SearchResult:
+    """Keep apart results that share a name. Those of one origin still count as one dataset."""
     labels = {"optimizer": result.optimizer, "dataset": result.dataset}
     for name, value in changes.items():
         which = "optimizer" if name.split(".")[0] in _OF_THE_OPTIMIZER else "dataset"
         labels[which] += f" {name.removesuffix('.name').rpartition('.')[2]}={value}"
-    return replace(result, optimizer=labels["optimizer"], dataset=labels["dataset"])
+    return replace(result, optimizer=labels["optimizer"], dataset=labels["dataset"], origin=origin)

@@ -1,11 +1,14 @@
 """What a search returns."""
 
 import html
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from heartjax.data.words import counted
+from heartjax.digits import as_text, number, percent
 from heartjax.engine.front import Front, selected_names
 
 
@@ -35,9 +38,11 @@ class SearchResult:
         curves: (repeats, iterations): the best fitness after each iteration.
         evaluations: (repeats,): subsets submitted, repeated ones included.
         spent: (iterations,): subsets submitted by the end of each iteration.
-        front: The best subset seen at each size, over all repeats.
+        front: The best subset visited at each size, over all repeats. A search spends little on
+            sizes far from its best, so better subsets of those sizes may exist.
         optimum: The certified least fitness, where the search ran on the subset table.
         test_scores: (repeats,): the metric on held-out rows, where there were any.
+        origin: Equal for the results of problems made from one table; None if that is unknown.
     """
 
     dataset: str
@@ -52,6 +57,7 @@ class SearchResult:
     front: Front
     optimum: float | None = None
     test_scores: np.ndarray | None = None
+    origin: str | None = None
 
     @property
     def feature_names(self) -> list[str]:
@@ -116,12 +122,27 @@ class SearchResult:
         return pd.DataFrame({name: each for name, each in columns.items() if each is not None})
 
     def __repr__(self) -> str:
-        hits = "" if self.hit_rate is None else f", {self.hit_rate:.0%} at the optimum"
+        hits = "" if self.hit_rate is None else f", {percent(self.hit_rate)} at the optimum"
         return (
-            f"{self.optimizer}, {len(self.masks)} repeats{hits}: best fitness "
-            f"{self.fitness.min():.4f} with {selected_names(self.best_mask, self.feature_names)}"
+            f"{self.optimizer}, {counted(len(self.masks), 'repeat')}{hits}: best fitness "
+            f"{number(self.fitness.min())} with "
+            f"{selected_names(self.best_mask, self.feature_names)}"
         )
 
     def _repr_html_(self) -> str:
-        table = self.to_frame().iloc[:, 3:].to_html(index=False, max_rows=20)
+        table = as_text(self.to_frame().iloc[:, 3:]).to_html(index=False, max_rows=20)
         return f"<p><strong>{html.escape(repr(self))}</strong></p>{table}"
+
+
+def runs_frame(results: Sequence[SearchResult]) -> pd.DataFrame:
+    """Return a row per repeat. If datasets share a table, `origin` names the first that has it."""
+    runs = pd.concat([result.to_frame() for result in results], ignore_index=True)
+    firsts: dict[str, str] = {}
+    tables = {
+        each.dataset: firsts.setdefault(each.origin, each.dataset)
+        for each in results
+        if each.origin
+    }
+    if len(set(tables.values())) < len(tables):
+        runs["origin"] = runs["dataset"].map(tables).fillna(runs["dataset"])
+    return runs

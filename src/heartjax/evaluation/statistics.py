@@ -1,6 +1,8 @@
 """Intervals for repeated splits, and tests that compare optimizers."""
 
 import itertools
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,10 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from heartjax.data.words import counted
+from heartjax.digits import as_text
+from heartjax.engine.result import runs_frame
 from heartjax.engine.sweep import Sweep
 from heartjax.errors import InputError, unknown
+from heartjax.evaluation import rank_tests
 
-LEVEL = 0.95
+ALPHA = 0.05
+LEVEL = 1 - ALPHA
 
 
 class Estimate(NamedTuple):
@@ -33,10 +40,11 @@ class Estimate(NamedTuple):
         return f"{mean} ({low} to {high})"
 
 
-def corrected_mean(scores: ArrayLike, test_to_train: float) -> Estimate:
+def corrected_mean(scores: ArrayLike, test_to_train: float, least_error: float = 0.0) -> Estimate:
     """Average scores or paired differences over splits that share rows (Nadeau and Bengio, 2003).
 
     The variance of the mean is `(1 / splits + test_to_train) * variance`. NaN scores are left out.
+    `least_error` is a known floor under the standard error, for splits that agree by chance.
     """
     values = np.asarray(scores, np.float64)
     values = values[~np.isnan(values)]
@@ -46,7 +54,16 @@ def corrected_mean(scores: ArrayLike, test_to_train: float) -> Estimate:
     error = float(np.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1)))
     margin = float(law.ppf((1 + LEVEL) / 2)) * error
     p_value = 2 * law.sf(abs(mean) / error) if error else mean == 0
+    if least_error:
+        margin = max(margin, float(stats.norm.ppf((1 + LEVEL) / 2)) * least_error)
+        p_value = max(p_value, 2 * stats.norm.sf(abs(mean) / least_error))
     return Estimate(mean, mean - margin, mean + margin, float(p_value))
+
+
+def share_error(share: float, rows: int) -> float:
+    """Agresti and Coull's standard error of a share of `rows`, which is never zero."""
+    smoothed = (share * rows + 2) / (rows + 4)
+    return math.sqrt(smoothed * (1 - smoothed) / (rows + 4))
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
@@ -65,9 +82,9 @@ class Comparison:
         ranks: Each contender's mean rank over the datasets, best first.
         friedman_statistic: Friedman's chi-square, with datasets as blocks. It is NaN with fewer
             than two datasets or three contenders.
-        friedman_p: Its p-value.
+        friedman_p: Its p-value: exact or by permutation up to 30 datasets.
         pairs: A row per pair: `first`, `second`, `difference` of means, `p_value` and `p_holm`.
-        method: A sentence on the tests used.
+        method: Sentences on the tests used.
     """
 
     ranks: pd.Series
@@ -77,7 +94,7 @@ class Comparison:
     method: str
 
     def __repr__(self) -> str:
-        return f"{self.method}\n{self.pairs.to_string(index=False)}"
+        return f"{self.method}\n{as_text(self.pairs).to_string(index=False)}"
 
 
 def compare(results: Sweep | pd.DataFrame, measure: str = "fitness") -> Comparison:
@@ -87,38 +104,49 @@ def compare(results: Sweep | pd.DataFrame, measure: str = "fitness") -> Comparis
     signed-rank test for pairs. With one, pairs are tested by Mann-Whitney over the repeats, which
     says nothing about other data. Each population of an optimizer is a contender of its own.
 
+    Problems made from one table, such as its seeds or models, are averaged and count as one
+    dataset. In a frame, they are the rows that share a value in the column `origin`, if it has one.
+
     Args:
         results: A sweep, or its `to_frame()`.
         measure: "fitness", "test_score" (where higher ranks first) or "n_selected".
     """
-    runs = results.to_frame() if isinstance(results, Sweep) else results
+    runs = runs_frame(results.results) if isinstance(results, Sweep) else results
     if measure not in runs:
         raise unknown("measure", measure, runs.select_dtypes("number"))
-    runs = runs.assign(contender=contenders(runs))
-    means = runs.pivot_table(measure, "dataset", "contender", sort=False).dropna()
-    if means.shape[1] < 2 or means.empty:
-        raise InputError("Nothing to compare. Run two or more optimizers on the same datasets.")
-    ranks = means.rank(axis=1, ascending=measure != "test_score").mean().sort_values(kind="stable")
+    runs = _shared_runs(runs, measure)
+    by_problem = runs.groupby(["origin", "dataset", "contender"], sort=False)[measure].mean()
+    means = by_problem.groupby(["origin", "contender"]).mean().unstack()[runs["contender"].unique()]
+    ranks = means.apply(rank_tests.settled).rank(axis=1, ascending=measure != "test_score")
+    ranks = ranks.mean().sort_values(kind="stable").rename("mean_rank")
 
-    friedman = (np.nan, np.nan)
+    statistic = p_value = np.nan
     if len(means) > 1:
-        samples, test = dict(means.items()), _signed_rank
+        samples, test = dict(means.items()), rank_tests.signed_rank
         method = f"Wilcoxon signed-rank tests over {len(means)} datasets, with Holm's correction."
-        if means.shape[1] > 2:
-            differ = (means.nunique(axis=1) > 1).any()
-            friedman = stats.friedmanchisquare(*samples.values()) if differ else (0.0, 1.0)
-            method = f"Friedman's test: p = {friedman[1]:.3g}. Pairs: {method}"
+        if len(ranks) > 2:
+            statistic, p_value, how = rank_tests.friedman(means)
+            method = f"Friedman's test: p = {p_value:.3g} ({how}). Pairs: {method}"
     else:
-        own = runs[runs["dataset"] == means.index[0]]
-        samples, test = dict(iter(own.groupby("contender")[measure])), _rank_sum
+        samples, test = dict(_by_repeat(runs, measure)), rank_tests.rank_sum
         method = "Mann-Whitney tests over the repeats on one dataset, with Holm's correction."
+    if (problems := runs["dataset"].nunique()) > len(means):
+        method += (
+            f" Runs on one table are averaged, so {problems} problems count as "
+            f"{counted(len(means), 'dataset')}."
+        )
     rows = [
-        (a, b, samples[a].mean() - samples[b].mean(), test(samples[a], samples[b]))
+        (a, b, float(rank_tests.differences(*means[[a, b]].mean())), test(samples[a], samples[b]))
         for a, b in itertools.combinations(ranks.index, 2)
     ]
     pairs = pd.DataFrame(rows, columns=["first", "second", "difference", "p_value"])
     pairs["p_holm"] = holm(pairs["p_value"])
-    return Comparison(ranks.rename("mean_rank"), *map(float, friedman), pairs, method)  # type: ignore
+    most = max(map(len, samples.values()))
+    outcomes = 2**most if len(means) > 1 else math.comb(2 * most, most)
+    if 2 * len(pairs) / outcomes >= ALPHA:
+        scarce = "datasets" if len(means) > 1 else "repeats"
+        method += f" With so few {scarce}, no pair could differ at {ALPHA:.0%}."
+    return Comparison(ranks, statistic, p_value, pairs, method)
 
 
 def contenders(runs: pd.DataFrame) -> pd.Series:
@@ -128,10 +156,20 @@ def contenders(runs: pd.DataFrame) -> pd.Series:
     return runs["optimizer"] + " " + runs["population"].astype(str)
 
 
-def _signed_rank(first: pd.Series, second: pd.Series) -> float:
-    return 1.0 if first.equals(second) else float(stats.wilcoxon(first, second).pvalue)
+def _shared_runs(runs: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Keep the problems that every contender ran on, and name each run's contender and table."""
+    origins = runs.get("origin", runs["dataset"]).fillna(runs["dataset"])
+    runs = runs.assign(contender=contenders(runs), origin=origins).dropna(subset=measure)
+    count = runs["contender"].nunique()
+    shared = runs[runs.groupby("dataset")["contender"].transform("nunique") == count]
+    if count < 2 or shared.empty:
+        raise InputError("Nothing to compare. Run two or more optimizers on the same datasets.")
+    return shared.reset_index(drop=True)
 
 
-def _rank_sum(first: pd.Series, second: pd.Series) -> float:
-    same = pd.concat([first, second]).nunique() == 1
-    return 1.0 if same else float(stats.mannwhitneyu(first, second).pvalue)
+def _by_repeat(runs: pd.DataFrame, measure: str) -> Iterator[tuple[str, np.ndarray]]:
+    """Average each repeat over the problems, whose runs may share their random numbers."""
+    for name, own in runs.groupby("contender"):
+        numbered = own.assign(repeat=own.groupby("dataset").cumcount())
+        repeats = numbered.pivot(index="repeat", columns="dataset", values=measure)
+        yield name, repeats.dropna().mean(axis=1).to_numpy()
