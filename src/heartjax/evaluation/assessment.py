@@ -1,6 +1,7 @@
 """What nested cross-validation found."""
 
 import html
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,12 +10,15 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.words import listed
+from heartjax.digits import as_text
 from heartjax.engine.result import stability
-from heartjax.evaluation.statistics import Estimate, corrected_mean
+from heartjax.evaluation.statistics import Estimate, corrected_mean, share_error
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
 _FEWEST_IN_A_CLASS = 10
+_FEWEST_STEADY_FOLDS = 4
+_PLACES = 3
 
 
 class Untouched(NamedTuple):
@@ -67,7 +71,7 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The estimate's 95% Nadeau-Bengio interval."""
+        """The estimate's 95% Nadeau-Bengio interval, no narrower than the number of rows allows."""
         return self._within_range(self._mean(self.scores))
 
     @property
@@ -80,15 +84,22 @@ class Assessment:
 
     @property
     def baseline_name(self) -> str:
-        """What the selection is compared with, such as "all allowed features (11)"."""
-        total = len(self.feature_names)
-        size = total if self.baseline_size is None else self.baseline_size
-        return f"all {'allowed ' if size < total else ''}features ({size:,})"
+        """What the selection is compared with: "all features" or "all allowed features"."""
+        fewer = self._baseline_count < len(self.feature_names)
+        return "all allowed features" if fewer else "all features"
+
+    @property
+    def _baseline_count(self) -> int:
+        return len(self.feature_names) if self.baseline_size is None else self.baseline_size
 
     @property
     def difference(self) -> Estimate:
         """The selection's score less that of all features, paired by fold."""
-        return self._mean(self.scores - self.all_features_scores)
+        gaps = self.scores - self.all_features_scores
+        size = abs(corrected_mean(gaps, self.test_to_train).mean)
+        # A gap needs at least that share of the rows to differ. With none, the models agree.
+        least = self._least_error(size) if np.nan_to_num(gaps).any() else 0.0
+        return corrected_mean(gaps, self.test_to_train, least)
 
     @property
     def optimism(self) -> float:
@@ -113,19 +124,26 @@ class Assessment:
     def sentences(self) -> list[str]:
         """Say the findings in plain words."""
         (low, high), (all_low, all_high) = self.interval, self.all_features_interval
+        spec, size = f"z,.{self._places()}f", self.masks.sum(axis=1).mean()
         return [
-            f"Estimated {self.metric} on new rows: {self.estimate:.3f} "
-            f"(95% interval {low:.3f} to {high:.3f}).",
-            f"With {self.baseline_name}: {self.all_features_estimate:.3f} "
-            f"({all_low:.3f} to {all_high:.3f}).",
-            f"Selection {self.verdict}: {self.difference:+.3f}, "
-            f"with {self.masks.sum(axis=1).mean():.1f} features on average.",
-            f"The search's own score averaged {self.search_scores.mean():.3f}, which is "
-            f"{abs(self.optimism):.3f} {'above' if self.optimism >= 0 else 'below'} the estimate.",
+            f"Estimated {self.metric} on new rows: {self.estimate:{spec}} "
+            f"(95% interval {low:{spec}} to {high:{spec}}).",
+            f"With {self.baseline_name} ({self._baseline_count:,}): "
+            f"{self.all_features_estimate:{spec}} ({all_low:{spec}} to {all_high:{spec}}).",
+            f"Selection {self.verdict}: {self.difference:+{spec}}, "
+            f"with {size:.1f} features on average.",
+            f"The search's own score averaged {self.search_scores.mean():{spec}}, which is "
+            f"{abs(self.optimism):{spec}} "
+            f"{'above' if self.optimism >= 0 else 'below'} the estimate.",
             *self._caveats(),
         ]
 
     def _caveats(self) -> Iterator[str]:
+        if (folds := np.isfinite(self.scores).sum()) < _FEWEST_STEADY_FOLDS:
+            yield (
+                f"The intervals rest on only {folds} outer folds, so their width varies much with "
+                "the seed. More folds or repeats steady it."
+            )
         if self.stability < _LEAST_STABILITY:
             yield (
                 f"The choice varies with the rows (stability {self.stability:.2f}), so other "
@@ -134,8 +152,8 @@ class Assessment:
         classes, truth = self.untouched[:2]
         if len(classes) and (rare := classes[np.bincount(truth) < _FEWEST_IN_A_CLASS].tolist()):
             yield (
-                f"Few rows have the label {listed(list(map(str, rare)))}, so the estimate is "
-                "rough. A fold's score leaves out any class that its test rows lack."
+                f"Few rows have the label{'s' * (len(rare) > 1)} {listed(rare)}, so the estimate "
+                "is rough. A fold's score leaves out any class that its test rows lack."
             )
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,11 +172,24 @@ class Assessment:
 
     def _repr_html_(self) -> str:
         lines = "<br>".join(map(html.escape, [*self.sentences(), *self.notes]))
-        table = "" if self.classifiers is None else self.classifiers.round(3).to_html()
+        table = "" if self.classifiers is None else as_text(self.classifiers, _PLACES).to_html()
         return f"<p>{lines}</p>{table}"
 
     def _mean(self, scores: np.ndarray) -> Estimate:
-        return corrected_mean(scores, self.test_to_train)
+        mean = corrected_mean(scores, self.test_to_train).mean
+        return corrected_mean(scores, self.test_to_train, self._least_error(mean - self.bounds[0]))
+
+    def _least_error(self, part: float) -> float:
+        """The error that the rows alone give to a `part` of a metric's finite range."""
+        span = self.bounds[1] - self.bounds[0]
+        if math.isinf(span):
+            return 0.0
+        return span * share_error(part / span, len(self.untouched.truth))
+
+    def _places(self) -> int:
+        """Decimals enough for three digits of a score, which may be a tiny squared error."""
+        size = max(abs(self.estimate), abs(self.all_features_estimate))
+        return max(_PLACES, 2 - math.floor(math.log10(size))) if 0 < size < 1 else _PLACES
 
     def _within_range(self, estimate: Estimate) -> tuple[float, float]:
         low, high = np.clip([estimate.low, estimate.high], *self.bounds).tolist()
