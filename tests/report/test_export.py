@@ -1,4 +1,8 @@
 import csv
+import shutil
+import subprocess
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -42,6 +46,67 @@ def test_latex_escapes_its_special_characters(tmp_path):
     text = saved(pd.DataFrame({"a_b": [r"5% & $x \input{y}"], "n": [1200]}), tmp_path / "t.tex")
     assert r"a\_b & n \\" in text
     assert r"5\% \& \$x \textbackslash input\{y\} & 1,200 \\" in text
+
+
+LATEX = {
+    "a<b>c|d": r"a\textless b\textgreater c\textbar d",
+    "age < 5": r"age \textless {} 5",
+    "[mg]": "{}[mg]",
+    "*p": "{}*p",
+    "a--b,,c": "a-{}-b,{},c",
+    "\"x\" 'y' it's !`": r"\texttt{\char34}x\texttt{\char34} \textquotesingle y"
+    r"\textquotesingle {} it's !\textasciigrave ",
+    "β≥2\n\nO₂\x07e\u0301": r"$\beta$$\geq$2 O$_2$ é",
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), LATEX.items())
+def test_latex_keeps_what_tex_would_change_or_refuse(text, expected, tmp_path):
+    lines = saved(pd.DataFrame({text: [text]}), tmp_path / "t.tex").splitlines()
+    assert lines.count(rf"{expected} \\") == 2
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_pdflatex_takes_every_escaped_character(tmp_path):
+    texts = [*LATEX, *map(chr, range(128)), "αβγδεζηθικλμνξπρςστυφχψω ΓΔΘΛΞΠΣΥΦΨΩ ≤≠≈∞ 10⁻⁶ ±5°"]
+    table = saved(pd.DataFrame({"[a": texts}), tmp_path / "t.tex")
+    start = r"\documentclass{article}\def\toprule{}\def\midrule{}\def\bottomrule{}\begin{document}"
+    (tmp_path / "d.tex").write_text(rf"{start}{table}\end{{document}}", encoding="utf-8")
+    run = subprocess.run(["pdflatex", "-halt-on-error", "d"], cwd=tmp_path, capture_output=True)
+    assert run.returncode == 0, run.stdout[-500:]
+
+
+@pytest.mark.parametrize("kind", ["md", "tex", "html", "terminal"])
+def test_no_table_loses_digits(kind, tmp_path, capsys):
+    frame = pd.DataFrame(
+        {"mean": [2.04, 0.31, 0.34], "p": [3e-6, 0.5, 0.00123], "n": [-np.inf, 2, 3]}
+    )
+    page = Page("", [], [Section("", [Table("", frame, in_terminal=True)])])
+    terminal.show(page)
+    shown = {"html": page.to_html(), "terminal": capsys.readouterr().out}
+    text = shown.get(kind) or saved(frame, tmp_path / f"t.{kind}")
+    assert all(each in text for each in ("2.04", "0.31", "0.34", "3e-06", "0.00123", "-inf"))
+
+
+@pytest.mark.parametrize("kind", ["csv", "md", "tex"])
+def test_row_labels_and_columns_of_one_name_are_kept(kind, tmp_path):
+    text = saved(pd.DataFrame([["left", "right"]], ["label"], ["a", "a"]), tmp_path / f"t.{kind}")
+    assert all(each in text for each in ("label", "left", "right"))
+
+
+def test_a_narrow_terminal_cuts_no_number(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_PIPE_WIDTH", 30)
+    frame = pd.DataFrame([np.arange(8) + 0.1234]).assign(subset="a long list of names " * 3)
+    terminal.show(Page("", [], [Section("", [Table("", frame, in_terminal=True)])]))
+    assert {f"{whole}.1234" for whole in range(8)} < set(capsys.readouterr().out.split())
+
+
+def test_saving_a_figure_in_a_thread_leaves_the_warning_filters_alone(tmp_path):
+    drawn, seen = figure(), []
+    drawn.savefig = lambda *_, **__: seen.append(list(warnings.filters))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(hj.save_figure, drawn, tmp_path / "f.svg").result()
+    assert seen == [warnings.filters]
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,7 @@ def test_the_box_plot_has_each_optimizers_median(results):
 def test_score_by_size_draws_a_searchs_front(result, results):
     front = result.front
     assert_allclose(lines(plots.score_by_size(results))["other"].T, [front.sizes, front.fitness])
+    assert plots.score_by_size(results).axes[0].get_ylabel() == "best visited fitness"
 
 
 def test_score_by_size_keeps_the_searchs_score_apart_from_the_untouched_one():

@@ -2,15 +2,19 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from heartjax.digits import as_text
 from heartjax.errors import look_up, unknown
 from heartjax.files import write_whole
+from heartjax.report import latex
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and tables do not need it
     from matplotlib.figure import Figure
@@ -18,6 +22,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and tables do not need it
 FIGURE_FORMATS = ("png", "pdf", "svg")
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|$&~#])")
+_RC_LOCK = threading.Lock()  # matplotlib's settings are global
 
 
 def save_table(table: pd.DataFrame, path: str | Path) -> Path:
@@ -42,40 +47,34 @@ def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
 
     buffer = io.BytesIO()
     with (
+        _RC_LOCK,
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "heartjax"}),
-        warnings.catch_warnings(),
+        ExitStack() as quiet,
     ):
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts
+        # Warning filters are global too, so other threads leave them alone.
+        if threading.current_thread() is threading.main_thread():
+            quiet.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts
         metadata = {"Date": None, "Creator": None} if kind == "svg" else None
         figure.savefig(buffer, format=kind, dpi=dpi, metadata=metadata)
     return buffer.getvalue()
 
 
 def flat(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn a named index into columns."""
-    return table.reset_index(drop=not any(table.index.names))
-
-
-def as_text(table: pd.DataFrame, digits: int = 4) -> pd.DataFrame:
-    """Format every cell for reading. Missing cells are blank."""
-
-    def text(column: pd.Series) -> list[str]:
-        if column.dtype.kind not in "iuf":
-            return ["" if pd.isna(cell) else str(cell) for cell in column]
-        known = column.dropna()
-        places = 0 if (known % 1 == 0).all() else 1 if known.abs().max() >= 2 else digits
-        return ["" if pd.isna(cell) else f"{cell:,.{places}f}" for cell in column]
-
-    return pd.DataFrame({str(name): text(column) for name, column in flat(table).items()})
+    """Turn the index into columns, unless it only numbers the rows."""
+    numbering = not any(table.index.names) and table.index.dtype.kind in "iu"
+    return table.reset_index(drop=numbering, allow_duplicates=True)
 
 
 def _escaped(table: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
     def cell(value: object) -> object:
         return escape(value) if isinstance(value, str) else value
 
-    texts = table.select_dtypes(exclude="number").columns
-    table = table.assign(**{str(name): table[name].astype(object).map(cell) for name in texts})
-    return table.rename(columns=cell)
+    safe = table.rename(columns=cell)
+    for at, (_, column) in enumerate(table.items()):
+        if column.dtype.kind not in "iuf":
+            safe.isetitem(at, column.astype(object).map(cell))
+    return safe
 
 
 def _csv(table: pd.DataFrame) -> str:
@@ -89,8 +88,7 @@ def _markdown(table: pd.DataFrame) -> str:
 
 
 def _latex(table: pd.DataFrame) -> str:
-    style = as_text(table).style.format(escape="latex").format_index(escape="latex", axis=1)
-    return style.hide().to_latex(hrules=True)
+    return _escaped(as_text(table), latex.escaped).style.hide().to_latex(hrules=True)
 
 
 TABLE_FORMATS = {"csv": _csv, "md": _markdown, "tex": _latex}

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 import jinja2
 import pandas as pd
 
+from heartjax.digits import PLACES, as_text
 from heartjax.files import write_whole
 from heartjax.report.export import (
     TABLE_FORMATS,
-    as_text,
     figure_bytes,
     flat,
     save_figure,
@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 class Table:
     caption: str
     frame: pd.DataFrame
-    digits: int = 4
+    digits: int = PLACES
     in_terminal: bool = False
 
     def cells(self) -> tuple[pd.DataFrame, list[bool]]:
         """Return the cells as text, and which columns hold numbers."""
-        numeric = [dtype.kind in "iuf" for dtype in flat(self.frame).dtypes]
-        return as_text(self.frame, self.digits), numeric
+        frame = flat(self.frame)
+        return as_text(frame, self.digits), [dtype.kind in "iuf" for dtype in frame.dtypes]
 
 
 @dataclass(frozen=True)

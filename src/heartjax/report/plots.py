@@ -58,15 +58,17 @@ def box_plot(results: Sweep, measure: str = "fitness", ax: Axes | None = None) -
 def score_by_size(
     source: Assessment | Sweep | SearchResult | Optimum, ax: Axes | None = None
 ) -> Figure:
-    """The best subset of each size: its scores in an assessment, or its fitness in a search."""
+    """For each size, an assessment's scores, an optimum's fitness, or a search's best visited."""
     if isinstance(source, Assessment):
         ax, sizes = axes(ax, "features", source.metric), source.sizes
         ax.plot(sizes["search_score"], "o-", ms=4, label="the search's own score")
         ax.plot(sizes["test_score"], "o-", ms=4, label="untouched rows")
-        ax.axhline(source.all_features_estimate, label="all features, untouched rows", **GUIDE)
+        label = f"{source.baseline_name}, untouched rows"
+        ax.axhline(source.all_features_estimate, label=label, **GUIDE)
     else:
-        ax = axes(ax, "features", "fitness")
-        named = _by_contender(source) if isinstance(source, Sweep) else {"best": source}
+        best = "best" if isinstance(source, Optimum) else "best visited"
+        ax = axes(ax, "features", f"{best} fitness")
+        named = _by_contender(source) if isinstance(source, Sweep) else {best: source}
         for name, each in named.items():
             ax.plot(each.front.sizes, each.front.fitness, "o-", ms=3, label=literal(name))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -8,23 +8,27 @@ import pandas as pd
 
 from heartjax.data.dataset import Dataset
 from heartjax.data.words import counted
+from heartjax.digits import number, percent
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
-from heartjax.engine.result import SearchResult
+from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Assessment, Untouched
-from heartjax.evaluation.statistics import LEVEL, compare, contenders
+from heartjax.evaluation.statistics import ALPHA, compare, contenders
 from heartjax.report.page import Chart, Item, Page, Section, Table
 
 _PLOTS = "heartjax.report.plots"
 _MOST_NAMES = 40
 _MOST_FRONT_ROWS = 30
+_MOST_PAIRS = 60
+_SEARCHED = "The best subset found by a search of each size"
 _HEADINGS = {
     "fitness_min": "best",
     "fitness_mean": "mean",
     "fitness_max": "worst",
     "fitness_std": "std",
     "hit_rate": "hit rate",
+    "test_score": "mean held-out score",
 }
 
 
@@ -39,9 +43,8 @@ def name_list(names: Sequence[str]) -> str:
 
 
 def data_section(data: Dataset, notes: Sequence[str]) -> Section:
-    shape = (
-        f"{data.name}: {len(data.X):,} rows and {counted(data.X.shape[1], 'candidate feature')}."
-    )
+    rows, features = counted(len(data.X), "row"), counted(data.X.shape[1], "candidate feature")
+    shape = f"{data.name}: {rows} and {features}."
     return Section("Data", [shape, *data.notes, *notes])
 
 
@@ -55,7 +58,7 @@ def exhaustive_page(
     name: str, exact: Optimum, answer: list[str], data: Section, untouched: Untouched
 ) -> Page:
     sizes: list[Item] = [
-        _front_table(exact.front, in_terminal=True),
+        _front_table(exact.front, "The best subset of each size", in_terminal=True),
         chart("The certified best fitness of each size.", "score_by_size", exact),
     ]
     sections = [Section("Subset size", sizes), data, _untouched_section(untouched)]
@@ -67,16 +70,18 @@ def select_page(
 ) -> Page:
     """`final` is the search on all rows."""
     selection: list[Item] = [
-        chart("The best subset of each size, averaged over outer folds.", "score_by_size", found),
+        chart(f"{_SEARCHED}, averaged over outer folds.", "score_by_size", found),
         chart("How often the outer folds chose each feature.", "selection_frequency", found),
         f"Stability over the {len(found.masks)} outer folds: {found.stability:.2f} "
         "(1 when all choose the same subset, near 0 when they choose by chance).",
     ]
-    search: list[Item] = [_front_table(final.front)]
-    if np.ptp(final.spent):
-        search.append(chart("Convergence of the final search.", "convergence", final))
+    # A search that stopped after one iteration has no curve, but no certificate either.
+    enumerated = final.hit_rate == 1 and not np.ptp(final.spent)
+    search: list[Item] = [_front_table(final.front, _SEARCHED)]
+    if enumerated:
+        search.insert(0, "Every subset was scored: this is the optimum.")
     else:
-        search.insert(0, f"All {final.evaluations[0]:,} subsets were scored: this is the optimum.")
+        search.append(chart("Convergence of the final search.", "convergence", final))
     sections = [data, Section("Which features, and how many", selection)]
     sections += [_untouched_section(found.untouched), Section("The final search", search)]
     if found.classifiers is not None:
@@ -97,12 +102,16 @@ def leaders(results: Sweep) -> list[str]:
     for name in dict.fromkeys(each.dataset for each in results.results):
         own = results.only(dataset=name).results
         best = min(own, key=lambda each: each.fitness.min())
-        steady = min(own, key=lambda each: each.fitness.mean())
+        means = [each.fitness.mean(dtype=float) for each in own]
+        steady = [
+            f"{each.optimizer} at population {each.population}"
+            for each, mean in zip(own, means, strict=True)
+            if mean == min(means)
+        ]
         certified = ", the certified optimum" if best.fitness.min() == best.optimum else ""
         sentences.append(
-            f"{name}: the best subset is {name_list(best.selected)} (fitness "
-            f"{best.fitness.min():.4f}{certified}). The best mean is {steady.optimizer}'s, at "
-            f"population {steady.population}."
+            f"{name}: the best subset found is {name_list(best.selected)} (fitness "
+            f"{number(best.fitness.min())}{certified}). Best on average: {name_list(steady)}."
         )
     return sentences
 
@@ -114,16 +123,21 @@ def sweep_tables(results: Sweep) -> list[Table]:
     main = summary[[*labels, *(name for name in _HEADINGS if name in summary)]]
     main = main.rename(columns=_HEADINGS)
     if "hit rate" in main:
-        main["hit rate"] = main["hit rate"].map("{:.0%}".format, na_action="ignore")
-    if "test_score" in summary:
-        bests = [each.test_scores[each.best_repeat] for each in results.results]  # type: ignore
-        main["held-out score"] = bests
+        main["hit rate"] = main["hit rate"].map(percent, na_action="ignore")
     main["best subset"] = [name_list(each.selected) for each in results.results]
     rest = summary.drop(columns=[*_HEADINGS, "best_subset"], errors="ignore")
-    rest = rest.rename(columns={"test_score": "mean held-out score", "n_selected": "features"})
+    rest = rest.rename(
+        columns={
+            "evaluations_to_optimum": "median evaluations to optimum",
+            "n_selected": "features",
+        }
+    )
     return [
         Table("Fitness over the repeats (lower wins), and the best subset.", main, 4, True),
-        Table("Means over the repeats.", rest.rename(columns=lambda name: name.replace("_", " "))),
+        Table(
+            "Means over the repeats, and the stability of their subsets.",
+            rest.rename(columns=lambda name: name.replace("_", " ")),
+        ),
     ]
 
 
@@ -133,33 +147,44 @@ def sweep_sections(results: Sweep) -> list[Section]:
     for name in dict.fromkeys(each.dataset for each in results.results):
         own = results.only(dataset=name)
         charts = [
-            chart("The best fitness seen at each size.", "score_by_size", own),
+            chart(
+                "The best subset visited at each size. Better ones may exist.", "score_by_size", own
+            ),
             chart("How often the repeats chose each feature.", "selection_frequency", own),
             chart("Convergence: the median repeat and the middle half.", "convergence", own),
             chart("Final fitness over the repeats.", "box_plot", own),
         ]
         sections.append(Section(f"The searches on {name}", charts))
-    runs = results.to_frame()
+    runs = runs_frame(results.results)
     shared = pd.crosstab(runs["dataset"], contenders(runs))
     if shared.shape[1] > 1 and shared.all(axis=1).any():
-        tests = compare(runs)
-        pairs = tests.pairs.sort_values("p_holm", kind="stable").head(60)
-        pairs = pairs.rename(columns={"p_value": "p", "p_holm": "p after Holm"})
-        clear = (tests.pairs["p_holm"] < 1 - LEVEL).sum()
-        found = (
-            f"{tests.ranks.index[0]} ranks first. {clear} of {len(tests.pairs)} pairs differ at 5%."
-        )
-        tables = [
-            Table("Mean rank by fitness.", tests.ranks.to_frame("mean rank"), 2),
-            Table("Pairs: a negative difference favours the first.", pairs),
-        ]
-        sections.append(Section("Do the optimizers differ?", [found, tests.method, *tables]))
+        sections.append(_comparison_section(runs))
     return sections
 
 
-def _front_table(front: Front, in_terminal: bool = False) -> Table:
-    table = front.to_frame().head(_MOST_FRONT_ROWS).rename(columns={"n_selected": "features"})
-    return Table("The best subset of each size (lower fitness wins).", table, 4, in_terminal)
+def _comparison_section(runs: pd.DataFrame) -> Section:
+    tests = compare(runs)
+    first = tests.ranks.index[tests.ranks == tests.ranks.min()].tolist()
+    clear = (tests.pairs["p_holm"] < ALPHA).sum()
+    found = (
+        f"{name_list(first)} {'ranks' if len(first) == 1 else 'rank joint'} first. "
+        f"Pairs that differ at {ALPHA:.0%}: {clear} of {len(tests.pairs)}."
+    )
+    pairs = tests.pairs.sort_values("p_holm", kind="stable").head(_MOST_PAIRS)
+    pairs = pairs.rename(columns={"p_value": "p", "p_holm": "p after Holm"})
+    caption = f"Pairs: a negative difference favours the first.{_cut(tests.pairs, _MOST_PAIRS)}"
+    ranks = Table("Mean rank by fitness.", tests.ranks.to_frame("mean rank"), 2)
+    return Section("Do the optimizers differ?", [found, tests.method, ranks, Table(caption, pairs)])
+
+
+def _front_table(front: Front, title: str, in_terminal: bool = False) -> Table:
+    table = front.to_frame().rename(columns={"n_selected": "features"})
+    caption = f"{title} (lower fitness wins).{_cut(table, _MOST_FRONT_ROWS)}"
+    return Table(caption, table.head(_MOST_FRONT_ROWS), in_terminal=in_terminal)
+
+
+def _cut(table: pd.DataFrame, most: int) -> str:
+    return f" The first {most} of {len(table):,} rows." if len(table) > most else ""
 
 
 def _untouched_section(rows: Untouched) -> Section:
@@ -170,5 +195,6 @@ def _untouched_section(rows: Untouched) -> Section:
             charts.insert(0, chart("Calibration.", "calibration", rows))
         if rows.ranking is not None and np.ptp(rows.truth):
             charts.insert(0, chart("ROC curve.", "roc", rows))
-    intro = f"Predictions for {len(rows.truth):,} rows that neither the search nor the model saw."
+    count = counted(len(rows.truth), "row")
+    intro = f"Predictions for {count} that neither the search nor the model saw."
     return Section("On untouched rows", [intro, *charts])

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.progress import Progress
 from rich.table import Table as RichTable
 
 from heartjax.report.page import Page, Table
 
 _PIPE_WIDTH = 200
+_SHORT_TEXT = 12
 
 
 def say(*lines: str) -> None:
@@ -23,7 +24,7 @@ def show(page: Page) -> None:
     for table in page.items(Table):
         if table.in_terminal:
             say("", table.caption)
-            _console().print(_rich_table(table))
+            _print_table(table)
     say("", *page.answer, *page.footer)
 
 
@@ -43,14 +44,19 @@ def _console() -> Console:
     return console
 
 
-def _rich_table(table: Table) -> RichTable:
+def _print_table(table: Table) -> None:
+    """Only long text wraps. The table outgrows a narrow terminal before any number is cut."""
     cells, numeric = table.cells()
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, number in zip(cells.columns, numeric, strict=True):
-        # Only long text wraps, so that no number is ever cut.
-        least = max(map(len, [*cells[name], *name.split()]))
-        width = least if number or least <= 12 else None
-        shown.add_column(name, justify="right" if number else "left", overflow="fold", width=width)
+    needed = 0
+    for (name, column), number in zip(cells.items(), numeric, strict=True):
+        least = max(map(len, [*column, *name.split()]))
+        width = least if number or least <= _SHORT_TEXT else None
+        justify: JustifyMethod = "right" if number else "left"
+        shown.add_column(name, justify=justify, overflow="fold", width=width)
+        needed += (width or _SHORT_TEXT) + 2
     for row in cells.itertuples(index=False):
         shown.add_row(*row)
-    return shown
+    console = _console()
+    console.width = max(console.width, needed)
+    console.print(shown)
