@@ -43,8 +43,15 @@ def test_reversed_effects_contradict_every_claim():
 
 def test_effects_within_the_spread_between_splits_establish_nothing():
     found = judged(sign=0.001, noise=0.1)["verdict"]
-    assert found.drop(POPULATION).tolist() == ["not established"] * 4
-    assert found[POPULATION] == "supported"
+    assert found.tolist() == ["not established"] * 5
+
+
+def test_no_effect_needs_the_whole_interval_inside_the_margin():
+    half_widths = {}
+    for noise in (0.02, 0.2):
+        verdict, evidence = judged(noise=noise).loc[POPULATION, ["verdict", "evidence"]]
+        half_widths[verdict] = float(evidence.split()[-1].strip(")"))
+    assert half_widths["supported"] < 0.02 < half_widths["not established"]
 
 
 @pytest.mark.parametrize(("effect", "claim"), [(-0.1, HELPS), (0.1, CS)])

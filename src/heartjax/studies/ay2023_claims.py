@@ -6,13 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from heartjax.evaluation.statistics import LEVEL, Estimate, corrected_mean, holm
+from heartjax.evaluation.statistics import ALPHA, Estimate, corrected_mean, holm
 from heartjax.studies.ay2023_paper import ALL_FEATURES
 
+MARGIN = 0.02  # of F1, about one patient in a test set
 METHOD = (
     "Each claim is a set of paired differences over the splits, with Nadeau-Bengio intervals. It "
     "is supported if every interval favours it, contradicted if one goes against it after Holm's "
-    "correction, and otherwise not established. The evidence is its least favourable difference."
+    "correction, and otherwise not established. A claim of no effect is contradicted by any clear "
+    f"difference, and supported only if every interval lies within {MARGIN} of zero. The evidence "
+    "is a claim's least favourable difference."
 )
 
 
@@ -59,12 +62,14 @@ def _leads(means: pd.DataFrame, leader: str, measure: str) -> dict[str, pd.Serie
 
 def _judge(found: dict[str, Estimate], expects_effect: bool) -> dict[str, str]:
     means = np.array([each.mean for each in found.values()])
-    clear = holm([each.p_value for each in found.values()]) < 1 - LEVEL
+    clear = holm([each.p_value for each in found.values()]) < ALPHA
     if expects_effect:
         holds = all(each.direction > 0 for each in found.values())
         against, margins = clear & (means < 0), means
     else:
-        holds, against, margins = not clear.any(), clear, -np.abs(means)
+        # A wide interval around zero shows only that the splits cannot tell.
+        margins = MARGIN - np.array([max(-each.low, each.high) for each in found.values()])
+        holds, against = (margins > 0).all() and not clear.any(), clear
     verdict = "supported" if holds else "contradicted" if against.any() else "not established"
     weakest = list(found)[np.lexsort((margins, ~against))[0]]
-    return {"verdict": verdict, "evidence": f"{weakest}: {found[weakest]:+.3f}"}
+    return {"verdict": verdict, "evidence": f"{weakest}: {found[weakest]:+z.3f}"}

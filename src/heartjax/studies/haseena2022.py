@@ -1,6 +1,5 @@
 """Haseena et al. (2022): moth-flame selection, PCA and a stack of four classifiers."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,6 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.decomposition import NMF
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from threadpoolctl import threadpool_limits
@@ -48,6 +46,7 @@ PUBLISHED = {
     "Hungarian data": {"hungarian": (93, 91, 95, 94)},
 }
 _WHOLE = ("all three", "MFO", "PCA", "stack")  # each of these rows is the whole pipeline
+_MOST_NMF_STEPS = 100_000  # the default of 200 stops short of convergence
 _GAPS = (
     "The paper gives no hyperparameters and no fitness function. We select by the 5-fold error of "
     "KNN (k = 3) with a 1% penalty on size, and fit every step on the training rows alone. Each "
@@ -104,7 +103,8 @@ def _variants(datasets: dict[str, Dataset], seed: int) -> dict[str, _Variant]:
     every = datasets["cleveland"]
     complete = complete_rows(every)
     unscaled = {"prepare__scale": None, "z_score": "passthrough"}
-    nmf = make_pipeline(MinMaxScaler(clip=True), NMF(2, init="random", random_state=seed))
+    factors = NMF(2, init="random", max_iter=_MOST_NMF_STEPS, random_state=seed)
+    nmf = make_pipeline(MinMaxScaler(clip=True), factors)
     variants = {
         "stack": _Variant(complete, {}),
         "none": _Variant(every, unscaled),
@@ -126,8 +126,7 @@ def _fit_and_score(steps: Pipeline, data: Dataset, fold: Fold) -> tuple[dict[str
     (train, test), labels = fold, np.asarray(data.y)
     selector, stack = steps["select"], steps["classify"]
     # On matrices this small, BLAS threads only wait for each other.
-    with warnings.catch_warnings(), threadpool_limits(1):
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with threadpool_limits(1):
         scaled = steps[:2].fit_transform(data.X.iloc[train])
         problem = selector.fit_problem(scaled, labels[train])
         steps[3:].fit(selector.transform(scaled), labels[train])
