@@ -88,7 +88,7 @@ def test_four_datasets_are_too_few_for_friedmans_approximation():
 
 def test_problems_of_one_table_count_as_one_dataset():
     values = np.random.default_rng(0).normal([[0.0], [2.0], [4.0]], 1, (6, 3, 4))
-    found = hj.compare(runs(values).assign(origin=np.repeat(["x", "y"], 36)))
+    found = hj.compare(runs(values).assign(base_table=np.repeat(["x", "y"], 36)))
     expected = hj.compare(runs(values.reshape(2, 3, 3, 4).mean(axis=1)))
     assert "over 2 datasets" in found.method and "6 problems count as 2" in found.method
     assert found.friedman_p == expected.friedman_p == pytest.approx(1 / 6)
@@ -97,7 +97,7 @@ def test_problems_of_one_table_count_as_one_dataset():
 
 def test_running_one_problem_again_adds_no_evidence():
     values = np.random.default_rng(0).normal([[0.0], [1.0]], 1, (1, 2, 5))
-    again = hj.compare(runs(values.repeat(7, axis=0)).assign(origin="x"))
+    again = hj.compare(runs(values.repeat(7, axis=0)).assign(base_table="x"))
     pd.testing.assert_frame_equal(again.pairs, hj.compare(runs(values)).pairs)
     assert "Mann-Whitney" in again.method
 

@@ -48,13 +48,13 @@ def _report(
     folder: Path, jobs: dict[Path, Record], varied: list[Record]
 ) -> tuple[pd.DataFrame, Page]:
     results, rows, others = [], [], []
-    origins = _origins(jobs)
+    base_tables = _base_tables(jobs)
     for (path, job), changes in zip(jobs.items(), varied, strict=True):
         where = {"job": path.relative_to(folder).as_posix()}
         if job["settings"]["task"] == "search":
             own = load_sweep(path)
             rows += [row | changes | where for row in own.summary().to_dict("records")]
-            results += [_relabelled(result, changes, origins[path]) for result in own.results]
+            results += [_relabelled(result, changes, base_tables[path]) for result in own.results]
         else:
             others.append(_job_row(job) | changes | where)
     parts = []
@@ -91,23 +91,25 @@ def _varied(settings: list[Record]) -> list[Record]:
     return [{name: each[name] for name in names if name in each} for each in flat]
 
 
-def _origins(jobs: dict[Path, Record]) -> dict[Path, str]:
+def _base_tables(jobs: dict[Path, Record]) -> dict[Path, str]:
     """Name each job's table: its file and sheet, or an earlier file with the same contents."""
     known: dict[object, str] = {}
-    origins = {}
+    base_tables = {}
     for path, job in jobs.items():
         data = job["settings"].get("data", {})
         file = os.path.abspath(data["path"]) if data.get("path") else data.get("name")
         keys = ((file, data.get("sheet")), job["data_hash"])
-        origins[path] = next((known[key] for key in keys if key in known), str(path))
-        known |= dict.fromkeys(keys, origins[path])
-    return origins
+        base_tables[path] = next((known[key] for key in keys if key in known), str(path))
+        known |= dict.fromkeys(keys, base_tables[path])
+    return base_tables
 
 
-def _relabelled(result: SearchResult, changes: Record, origin: str) -> SearchResult:
-    """Keep apart results that share a name. Those of one origin still count as one dataset."""
+def _relabelled(result: SearchResult, changes: Record, base_table: str) -> SearchResult:
+    """Keep apart results that share a name. Those of one table still count as one dataset."""
     labels = {"optimizer": result.optimizer, "dataset": result.dataset}
     for name, value in changes.items():
         which = "optimizer" if name.split(".")[0] in _OF_THE_OPTIMIZER else "dataset"
         labels[which] += f" {name.removesuffix('.name').rpartition('.')[2]}={value}"
-    return replace(result, optimizer=labels["optimizer"], dataset=labels["dataset"], origin=origin)
+    return replace(
+        result, optimizer=labels["optimizer"], dataset=labels["dataset"], base_table=base_table
+    )

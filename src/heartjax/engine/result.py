@@ -42,7 +42,7 @@ class SearchResult:
             sizes far from its best, so better subsets of those sizes may exist.
         optimum: The certified least fitness, where the search ran on the subset table.
         test_scores: (repeats,): the metric on held-out rows, where there were any.
-        origin: Equal for the results of problems made from one table; None if that is unknown.
+        base_table: Equal for the results of problems made from one table; None if unknown.
     """
 
     dataset: str
@@ -57,7 +57,7 @@ class SearchResult:
     front: Front
     optimum: float | None = None
     test_scores: np.ndarray | None = None
-    origin: str | None = None
+    base_table: str | None = None
 
     @property
     def feature_names(self) -> list[str]:
@@ -135,14 +135,14 @@ class SearchResult:
 
 
 def runs_frame(results: Sequence[SearchResult]) -> pd.DataFrame:
-    """Return a row per repeat. If datasets share a table, `origin` names the first that has it."""
+    """Return a row per repeat. If datasets share a table, `base_table` names the first of them."""
     runs = pd.concat([result.to_frame() for result in results], ignore_index=True)
     firsts: dict[str, str] = {}
     tables = {
-        each.dataset: firsts.setdefault(each.origin, each.dataset)
+        each.dataset: firsts.setdefault(each.base_table, each.dataset)
         for each in results
-        if each.origin
+        if each.base_table
     }
     if len(set(tables.values())) < len(tables):
-        runs["origin"] = runs["dataset"].map(tables).fillna(runs["dataset"])
+        runs["base_table"] = runs["dataset"].map(tables).fillna(runs["dataset"])
     return runs

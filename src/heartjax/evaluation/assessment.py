@@ -18,6 +18,7 @@ _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
 _FEWEST_IN_A_CLASS = 10
 _FEWEST_STEADY_FOLDS = 4
+_ROUNDING = 1e-9
 _PLACES = 3
 
 
@@ -71,7 +72,7 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The estimate's 95% Nadeau-Bengio interval, no narrower than the number of rows allows."""
+        """The estimate's 95% Nadeau-Bengio interval, widened if few folds agree by chance."""
         return self._within_range(self._mean(self.scores))
 
     @property
@@ -98,7 +99,7 @@ class Assessment:
         gaps = self.scores - self.all_features_scores
         size = abs(corrected_mean(gaps, self.test_to_train).mean)
         # A gap needs at least that share of the rows to differ. With none, the models agree.
-        least = self._least_error(size) if np.nan_to_num(gaps).any() else 0.0
+        least = self._least_error(gaps, size) if np.nan_to_num(gaps).any() else 0.0
         return corrected_mean(gaps, self.test_to_train, least)
 
     @property
@@ -177,12 +178,16 @@ class Assessment:
 
     def _mean(self, scores: np.ndarray) -> Estimate:
         mean = corrected_mean(scores, self.test_to_train).mean
-        return corrected_mean(scores, self.test_to_train, self._least_error(mean - self.bounds[0]))
+        least = self._least_error(scores, mean - self.bounds[0])
+        return corrected_mean(scores, self.test_to_train, least)
 
-    def _least_error(self, part: float) -> float:
-        """The error that the rows alone give to a `part` of a metric's finite range."""
-        span = self.bounds[1] - self.bounds[0]
-        if math.isinf(span):
+    def _least_error(self, values: np.ndarray, part: float) -> float:
+        """The error that the rows alone give to a `part` of a metric's finite range.
+
+        It serves where the spread of `values` is no guide, because they are few or all alike.
+        """
+        span, known = self.bounds[1] - self.bounds[0], values[np.isfinite(values)]
+        if math.isinf(span) or (len(known) >= _FEWEST_STEADY_FOLDS and np.ptp(known) > _ROUNDING):
             return 0.0
         return span * share_error(part / span, len(self.untouched.truth))
 

@@ -105,7 +105,7 @@ def compare(results: Sweep | pd.DataFrame, measure: str = "fitness") -> Comparis
     says nothing about other data. Each population of an optimizer is a contender of its own.
 
     Problems made from one table, such as its seeds or models, are averaged and count as one
-    dataset. In a frame, they are the rows that share a value in the column `origin`, if it has one.
+    dataset. In a frame, they are the rows that agree in the column `base_table`, if it has one.
 
     Args:
         results: A sweep, or its `to_frame()`.
@@ -115,8 +115,10 @@ def compare(results: Sweep | pd.DataFrame, measure: str = "fitness") -> Comparis
     if measure not in runs:
         raise unknown("measure", measure, runs.select_dtypes("number"))
     runs = _shared_runs(runs, measure)
-    by_problem = runs.groupby(["origin", "dataset", "contender"], sort=False)[measure].mean()
-    means = by_problem.groupby(["origin", "contender"]).mean().unstack()[runs["contender"].unique()]
+    by_problem = runs.groupby(["base_table", "dataset", "contender"], sort=False)[measure].mean()
+    means = (
+        by_problem.groupby(["base_table", "contender"]).mean().unstack()[runs["contender"].unique()]
+    )
     ranks = means.apply(rank_tests.settled).rank(axis=1, ascending=measure != "test_score")
     ranks = ranks.mean().sort_values(kind="stable").rename("mean_rank")
 
@@ -158,8 +160,8 @@ def contenders(runs: pd.DataFrame) -> pd.Series:
 
 def _shared_runs(runs: pd.DataFrame, measure: str) -> pd.DataFrame:
     """Keep the problems that every contender ran on, and name each run's contender and table."""
-    origins = runs.get("origin", runs["dataset"]).fillna(runs["dataset"])
-    runs = runs.assign(contender=contenders(runs), origin=origins).dropna(subset=measure)
+    base_tables = runs.get("base_table", runs["dataset"]).fillna(runs["dataset"])
+    runs = runs.assign(contender=contenders(runs), base_table=base_tables).dropna(subset=measure)
     count = runs["contender"].nunique()
     shared = runs[runs.groupby("dataset")["contender"].transform("nunique") == count]
     if count < 2 or shared.empty:
