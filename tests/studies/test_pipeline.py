@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 import heartjax as hj
+from heartjax.data.datasets import uci_codes
+from heartjax.studies import haseena2022
 from heartjax.studies.haseena2022_pipeline import KaiserPCA, pipeline
 
 
@@ -21,6 +24,14 @@ def test_kaiser_pca_projects_on_the_eigenvectors_above_one():
 def test_kaiser_pca_keeps_a_single_column():
     X = np.arange(6.0)[:, None]
     assert KaiserPCA().fit_transform(X).shape == (6, 1)
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_studys_nmf_converges_with_no_warning_to_hide(seed):
+    variant = haseena2022._variants({"cleveland": uci_codes(hj.load("cleveland"))}, seed)["NMF"]
+    for width in range(3, 14):
+        variant.changes["extract"].fit(variant.data.X.iloc[:, :width])
 
 
 def test_the_pipeline_predicts_new_patients():

@@ -62,7 +62,7 @@ def corrected_mean(scores: ArrayLike, test_to_train: float, least_error: float =
 
 def share_error(share: float, rows: int) -> float:
     """Agresti and Coull's standard error of a share of `rows`, which is never zero."""
-    smoothed = (share * rows + 2) / (rows + 4)
+    smoothed = (np.clip(share, 0, 1) * rows + 2) / (rows + 4)
     return math.sqrt(smoothed * (1 - smoothed) / (rows + 4))
 
 
