@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
@@ -54,6 +55,11 @@ def device_name() -> str:
     devices, cores = jax.local_devices(), threads.cores()
     name = f"CPU, {cores} core{'s' * (cores > 1)}" if on_cpu() else devices[0].device_kind
     return name if len(devices) == 1 else f"{len(devices)} x {name}"
+
+
+def device_kind(name: str) -> str:
+    """Take the numbers of cores and devices, which change no result, out of a `device_name`."""
+    return re.sub(r"^\d+ x |, \d+ cores?$", "", name)
 
 
 def idle_gpu_note() -> str | None:

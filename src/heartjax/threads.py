@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from numbers import Integral
@@ -62,12 +63,24 @@ def in_threads(
     def inherit() -> None:
         _THREAD.limit, _THREAD.abandoned = limit, flags
 
+    # scikit-learn swaps the process's warning filters in and out, and threads that do so at once
+    # put back each other's. The outermost caller's are the true ones.
+    filters, outermost = warnings.filters, not _THREAD.abandoned
+
+    def work(item: T) -> R:
+        try:
+            return function(item)
+        finally:
+            if outermost and abandoned.is_set():  # this thread outlived the block below
+                warnings.filters = filters
+
     pool = ThreadPoolExecutor(workers, initializer=inherit)
-    try:
-        yield from pool.map(function, items)
-    finally:
-        abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+    with warnings.catch_warnings():
+        try:
+            yield from pool.map(work, items)
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def in_lasting_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:

@@ -1,11 +1,14 @@
 """One search, fully specified: an optimizer and its checked settings."""
 
 import math
+import weakref
 from dataclasses import dataclass, fields
 
+import jax
 import numpy as np
 
 from heartjax.errors import InputError, look_up, real_number, seed_number, whole_number
+from heartjax.fingerprint.values import code_fingerprint
 from heartjax.optimizers import registry
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.transfer import TRANSFERS
@@ -15,6 +18,8 @@ MOST_POPULATION = 10_000
 MOST_RECORDED = 10**8  # repeats x iterations: the size of the curves
 
 OptimizerLike = str | Optimizer | type[Optimizer]
+
+_TRACED_CODE: weakref.WeakKeyDictionary[type, str | None] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +32,7 @@ class SearchSpec(SearchSettings):
     @classmethod
     def of(cls, optimizer: OptimizerLike, settings: SearchSettings) -> "SearchSpec":
         chosen, transfer = registry.optimizer(optimizer), str(settings.transfer).lower()
+        _retrace_if_changed(type(chosen))
         size = whole_number(
             f"The population of {chosen.name}", settings.population, chosen.least_population
         )
@@ -86,7 +92,15 @@ class SearchSpec(SearchSettings):
         kind = type(self.optimizer)
         optimizer = {"class": kind.__qualname__, "name": kind.name, **self.optimizer.settings()}
         settings = {field.name: getattr(self, field.name) for field in fields(SearchSettings)}
-        return {"optimizer": optimizer, **settings}
+        return {"optimizer": optimizer, "optimizer_code": code_fingerprint(kind), **settings}
+
+
+def _retrace_if_changed(kind: type[Optimizer]) -> None:
+    """JAX keeps the program of a class, even once a notebook redefines a helper or a constant."""
+    code = code_fingerprint(kind)
+    if _TRACED_CODE.get(kind, code) != code:
+        jax.clear_caches()
+    _TRACED_CODE[kind] = code
 
 
 def _per_generation(optimizer: Optimizer, population: int) -> int:

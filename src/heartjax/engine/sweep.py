@@ -18,6 +18,7 @@ from heartjax.engine.search import search_many
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.engine.store import Store
 from heartjax.errors import InputError, unknown
+from heartjax.fitness.digest import task_code
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem, as_problem
 from heartjax.hints import Progress
@@ -94,6 +95,7 @@ def sweep(
         populations: Population sizes.
         transfers: Transfer functions.
         folder: Saves each search as it finishes. The same call then skips finished ones.
+            Results of other data, settings, code or hardware there are refused.
 
     The other arguments are those of `search`, and apply to each search.
     """
@@ -106,7 +108,11 @@ def sweep(
             for ((label, _), spec), plan in zip(specs.items(), plans, strict=True)
         ]
     with threads.limited_cores(n_jobs):
-        return Sweep(_run_all(cells, None if folder is None else Store(folder), progress))
+        if folder is None:
+            return Sweep(_run_all(cells, None, [], progress))
+        store = Store(folder)
+        with store.claimed([_describe(cell) for cell in cells]) as keys:
+            return Sweep(_run_all(cells, store, keys, progress))
 
 
 def load_sweep(folder: str | Path) -> Sweep:
@@ -140,9 +146,8 @@ def sweep_specs(
 
 
 def _run_all(
-    cells: list[_Cell], store: Store | None, progress: Progress | None
+    cells: list[_Cell], store: Store | None, keys: list[str], progress: Progress | None
 ) -> list[SearchResult]:
-    keys = store.claim([_describe(cell) for cell in cells]) if store else []
     shares = np.zeros(len(cells))
 
     def finish(place: int) -> SearchResult:
@@ -167,7 +172,7 @@ def _run_all(
 
 
 def _with_optimum(saved: SearchResult, problem: Problem) -> SearchResult:
-    """Another device or release may round the same subset's fitness in its last digit."""
+    """Another release of JAX may round the same subset's fitness in its last digit."""
     optimum = exhaustive(problem).fitness
     hits = problem.fitness(saved.masks) == optimum
     return replace(saved, optimum=float(saved.fitness[hits].min()) if hits.any() else optimum)
@@ -204,7 +209,7 @@ def _listed(setting: str, values: Any) -> list[Any]:
 
 def _describe(cell: _Cell) -> dict[str, Any]:
     names = {"dataset": cell.name, "label": cell.label, "problem": cell.source.digest}
-    return names | cell.spec.describe()
+    return names | task_code(_problem(cell.source).task) | cell.spec.describe()
 
 
 def _summary_row(result: SearchResult) -> dict[str, Any]:

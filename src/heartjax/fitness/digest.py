@@ -1,7 +1,6 @@
 """Hash all that decides a subset's fitness."""
 
-import joblib
-
+from heartjax.fingerprint.values import code_fingerprint, fingerprint
 from heartjax.fitness.sample import Sample
 from heartjax.fitness.task import LearningTask
 
@@ -9,19 +8,17 @@ from heartjax.fitness.task import LearningTask
 def problem_digest(
     task: LearningTask, sample: Sample, size_penalty: float, features: tuple[object, ...]
 ) -> str:
-    estimator, metric, _ = task
-    options = {name: _stable(value) for name, value in estimator.get_params().items()}
-    model = (type(estimator).__name__, options, metric.name, size_penalty)
-    scorer = metric.reference if metric.needs == "estimator" else None
     rows = (sample.matrix, sample.targets, sample.n_classes, sample.folds, sample.labels)
-    return joblib.hash((rows, model, _stable(scorer), features), hash_name="sha1")
+    return fingerprint((rows, task.estimator, _scorer(task), size_penalty, features))
 
 
-def _stable(value: object) -> object:
-    """Describe a setting without the memory addresses that differ between runs."""
-    code = getattr(value, "__code__", None)
-    return (
-        repr(value)
-        if code is None
-        else (getattr(value, "__qualname__", ""), code.co_code, code.co_names)
-    )
+def task_code(task: LearningTask) -> dict[str, str | None]:
+    """Fingerprint the user's code as it is now. A problem keeps the digest that it first had."""
+    return {
+        "model_code": code_fingerprint(task.estimator),
+        "scorer_code": code_fingerprint(_scorer(task)),
+    }
+
+
+def _scorer(task: LearningTask) -> object:
+    return task.metric if task.metric.users_own else task.metric.name
