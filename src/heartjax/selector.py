@@ -1,6 +1,7 @@
 """The scikit-learn estimator."""
 
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heartjax import settings, threads
-from heartjax.engine.search import search_many
+from heartjax.engine.selection import Selection, run_selections
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Costs, CrossValidation, Estimator, Features, Progress, Scorer, TableLike
@@ -93,8 +94,12 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         progress: Progress | None = None,
+        folder: str | Path | None = None,
     ) -> Problem:
-        """Fit, and return the `Problem` that was searched, for `cross_check`."""
+        """Fit, and return the `Problem` that was searched, for `cross_check`.
+
+        `folder` saves the search once it finishes. The same call then searches nothing.
+        """
         options, spec = self.search_setup()
         as_it_is = hasattr(X, "columns") or isinstance(X, list)
         X = validate_data(self, X, dtype=None, ensure_all_finite=False, skip_check_array=as_it_is)
@@ -102,7 +107,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
         with threads.limited_cores(self.n_jobs):
             problem = Problem(X, y, groups=groups, **options)
-            [self.result_] = search_many([problem], spec, progress=progress)
+            [self.result_] = run_selections([Selection(problem, spec, folder)], spec, progress)
         self.n_features_in_ = problem.n_features
         self.support_ = self.result_.best_mask
         self.selected_ = problem.names(self.support_)

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from fitness.reference import table
 from sklearn.neighbors import KNeighborsClassifier
 
 import heartjax as hj
 from heartjax.evaluation.statistics import corrected_mean
+from heartjax.fitness.evaluator import Evaluator
 
 QUICK = {"cv": 3, "population": 16, "iterations": 12, "repeats": 2}
 
@@ -108,3 +110,42 @@ def test_repeated_patients_do_not_inflate_the_estimate(public_data):
 def test_bad_settings_are_refused(planted, selector, options, message):
     with pytest.raises(ValueError, match=message):
         hj.assess(selector, *planted, **options)
+
+
+class Killed(Exception):
+    pass
+
+
+def assert_same(first, second):
+    np.testing.assert_equal(first.to_dict(), second.to_dict())
+    np.testing.assert_equal(tuple(first.untouched), tuple(second.untouched))
+    pd.testing.assert_frame_equal(first.sizes, second.sizes, check_exact=True)
+
+
+def test_a_killed_assessment_resumes_and_a_finished_one_fits_nothing(
+    planted, tmp_path, monkeypatch
+):
+    def run(**options):
+        selector = hj.FeatureSelector(max_features=2, **QUICK)
+        return hj.assess(selector, *planted, folds=4, repeats=1, classifiers=False, **options)
+
+    def kill_while_judging(share):
+        if share > 0.75:
+            raise Killed
+
+    whole = run()
+    with pytest.raises(Killed):
+        run(folder=tmp_path, progress=kill_while_judging, n_jobs=1)
+    assert len(list(tmp_path.glob("*/outcome-*"))) == 1
+    monkeypatch.setattr(Evaluator, "fitness", None)
+    assert_same(run(folder=tmp_path), whole)
+    monkeypatch.setattr(hj.Holdout, "fit", None)
+    assert_same(run(folder=tmp_path), whole)
+
+
+def test_a_folder_never_answers_for_other_data(planted, tmp_path):
+    (X, y), selector = planted, hj.FeatureSelector(max_features=2, **QUICK)
+    options = {"folds": 4, "repeats": 1, "classifiers": False, "folder": tmp_path}
+    hj.assess(selector, X, y, **options)
+    with pytest.raises(hj.InputError, match="differs"):
+        hj.assess(selector, X[:, ::-1], y, **options)

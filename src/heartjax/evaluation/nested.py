@@ -1,7 +1,8 @@
 """Repeated nested cross-validation of a whole selection procedure."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -9,23 +10,23 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from heartjax import settings, threads
-from heartjax.engine.result import SearchResult
-from heartjax.engine.search import search_many
+from heartjax.engine.batch import rescaled
+from heartjax.engine.selection import run_selections
 from heartjax.engine.spec import SearchSpec
 from heartjax.errors import InputError, seed_number, whole_number
 from heartjax.evaluation.assessment import Assessment, Untouched
-from heartjax.evaluation.classifiers import classifier_scores, paper_classifiers
+from heartjax.evaluation.classifiers import paper_classifiers
+from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, OuterFold
+from heartjax.evaluation.outer_fold import untouched_predictions as untouched_predictions
 from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.metrics import METRICS
 from heartjax.fitness.task import LearningTask, define_task
-from heartjax.hints import Estimator, Fold, Progress, TableLike
+from heartjax.hints import Fold, Progress, TableLike
 from heartjax.prepare.preparation import as_frame, as_labels
-from heartjax.prepare.splits import make_folds, sample_rows
+from heartjax.prepare.splits import make_folds
 from heartjax.settings import AssessSettings
 
-MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
-_MOST_SIZES = 16
 _BATCH_CELLS = 2**24
+_SEARCH_SHARE = 0.7  # of the progress bar
 
 
 class Selector(Protocol):
@@ -34,16 +35,6 @@ class Selector(Protocol):
     n_jobs: int | None
 
     def search_setup(self) -> tuple[dict[str, Any], SearchSpec]: ...
-
-
-class _Outcome(NamedTuple):
-    mask: np.ndarray
-    score: float
-    all_features_score: float
-    search_score: float
-    sizes: list[dict[str, float]]
-    classifiers: list[dict[str, Any]]
-    untouched: Untouched
 
 
 def assess(
@@ -57,6 +48,7 @@ def assess(
     seed: int = settings.SEED,
     classifiers: bool = AssessSettings.classifiers,
     n_jobs: int | None = None,
+    folder: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Assessment:
     """Estimate how a selector and its model do on new rows.
@@ -74,13 +66,14 @@ def assess(
         seed: Seeds the outer folds.
         classifiers: Whether to score five common classifiers on the selection too.
         n_jobs: The most CPU cores to use; by default the selector's.
+        folder: Saves each fold's search and scores as they finish. The same call then skips them.
         progress: Called with the share of the work that is done.
     """
     if not hasattr(selector, "search_setup"):
         raise InputError(f"assess needs a FeatureSelector, not {type(selector).__name__}.")
     outer = AssessSettings.among(locals())
     with threads.limited_cores(selector.n_jobs if n_jobs is None else n_jobs):
-        return _assess(clone(selector), X, y, groups, outer, seed_number(seed), progress)
+        return _assess(clone(selector), X, y, groups, outer, seed_number(seed), folder, progress)
 
 
 def _assess(
@@ -90,6 +83,7 @@ def _assess(
     groups: ArrayLike | None,
     outer: AssessSettings,
     seed: int,
+    folder: str | Path | None,
     progress: Progress | None,
 ) -> Assessment:
     options, spec = selector.search_setup()
@@ -102,25 +96,21 @@ def _assess(
     splits = [fold for each in rounds for fold in each]
     others = paper_classifiers(seed) if outer.classifiers and task.target.categorical else {}
 
-    outcomes: list[_Outcome] = []
+    outcomes: list[Outcome] = []
     notes: dict[str, str] = {}
     for batch in _batches(splits, frame.size):
         holdouts = [Holdout(frame, labels, fold, groups=groups, **options) for fold in batch]
         done = len(outcomes)
-
-        def report(share: float, done: int = done, size: int = len(batch)) -> None:
-            if progress:
-                progress((done + share * size) / len(splits))
-
-        problems = [holdout.problem for holdout in holdouts]
-        results = search_many(problems, spec, progress=lambda share: report(0.7 * share))
-        pairs = list(zip(holdouts, results, strict=True))
-        for outcome in threads.in_threads(lambda pair: _judge(*pair, others), pairs):
-            outcomes.append(outcome)
-            report(0.7 + 0.3 * (len(outcomes) - done) / len(batch))
+        parts = [
+            OuterFold(holdout, spec, others, _fold_folder(folder, number))
+            for number, holdout in enumerate(holdouts, done + 1)
+        ]
+        outcomes += _run(
+            parts, spec, rescaled(progress, done / len(splits), len(batch) / len(splits))
+        )
         notes |= {
             note[:20]: f"Inside the outer folds: {note[0].lower()}{note[1:]}"
-            for note in problems[0].notes
+            for note in holdouts[0].problem.notes
         }
     if len(splits[0][0]) > MOST_EXTRA_ROWS:
         notes["extra"] = (
@@ -146,22 +136,8 @@ def _assess(
         _pooled([outcome.untouched for outcome in outcomes[: len(rounds[0])]]),
         list(notes.values()),
         task.metric.bounds,
+        baseline_size=int(holdouts[0].problem.constraints.usable.sum()),
     )
-
-
-def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarray) -> Untouched:
-    """Gather all that a fitted model can say about a holdout's test rows."""
-    classes = holdout.task.classes
-
-    def output(metric: str, *methods: str) -> np.ndarray | None:
-        able = holdout.task.target.categorical and any(
-            hasattr(fitted, method) for method in methods
-        )
-        return METRICS[metric].output(fitted, matrix, len(classes)) if able else None
-
-    probabilities = output("neg_log_loss", "predict_proba")
-    ranking = output("roc_auc", "decision_function") if probabilities is None else probabilities
-    return Untouched(classes, holdout.test_targets, fitted.predict(matrix), ranking, probabilities)
 
 
 def _outer_rounds(
@@ -189,37 +165,18 @@ def _batches(splits: list[Fold], cells: int) -> Iterator[list[Fold]]:
     return (splits[start : start + size] for start in range(0, len(splits), size))
 
 
-def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator]) -> _Outcome:
-    problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
-    n_classes = len(holdout.task.classes)
-    mask = result.best_mask
-    fitted, matrix = holdout.fit(mask)
-    stratify = holdout.task.target.categorical
-    few = sample_rows(holdout.train_targets, MOST_EXTRA_ROWS, seed=0, stratify=stratify)
+def _fold_folder(folder: str | Path | None, number: int) -> Path | None:
+    return None if folder is None else Path(folder).expanduser() / f"fold-{number}"
 
-    front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
-    front = front[np.unique(np.linspace(0, len(front) - 1, 2 * _MOST_SIZES).astype(int))]
-    sizes = [
-        {
-            "n_selected": each.sum(),
-            "search_score": own,
-            "test_score": metric.score(*holdout.fit(each, rows=few), truth, n_classes),
-        }
-        for each, own in zip(front, problem.score(front), strict=True)
-    ]
-    table = [
-        {"classifier": name, **classifier_scores(*holdout.fit(mask, model, few), truth, n_classes)}
-        for name, model in others.items()
-    ]
-    return _Outcome(
-        mask,
-        metric.score(fitted, matrix, truth, n_classes),
-        float(holdout.score(np.ones_like(mask))),
-        float(problem.score(mask)),
-        sizes,
-        table,
-        untouched_predictions(holdout, fitted, matrix),
-    )
+
+def _run(folds: list[OuterFold], spec: SearchSpec, progress: Progress) -> Iterator[Outcome]:
+    """Search a batch of folds together, and then judge each."""
+    selections = [fold.selection for fold in folds]
+    results = run_selections(selections, spec, rescaled(progress, 0, _SEARCH_SHARE))
+    judged = threads.in_threads(lambda at: folds[at].outcome(results[at]), range(len(folds)))
+    for done, outcome in enumerate(judged, 1):
+        yield outcome
+        progress(_SEARCH_SHARE + (1 - _SEARCH_SHARE) * done / len(folds))
 
 
 def _mean_by(key: str, rows: list[dict[str, Any]]) -> pd.DataFrame:

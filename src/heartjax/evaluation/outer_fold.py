@@ -1,0 +1,132 @@
+"""Judge one outer fold's selection on its untouched rows, and keep the outcome in a file."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+
+from heartjax.engine.result import SearchResult
+from heartjax.engine.selection import Selection
+from heartjax.engine.spec import SearchSpec
+from heartjax.errors import InputError
+from heartjax.evaluation.assessment import Untouched
+from heartjax.evaluation.classifiers import classifier_scores
+from heartjax.files import write_whole
+from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.metrics import METRICS
+from heartjax.hints import Estimator
+from heartjax.prepare.splits import sample_rows
+
+MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
+_MOST_SIZES = 16
+
+
+class Outcome(NamedTuple):
+    """How one fold's selection did."""
+
+    mask: np.ndarray
+    untouched: Untouched
+    score: float
+    all_features_score: float
+    search_score: float
+    sizes: list[dict[str, float]]
+    classifiers: list[dict[str, Any]]
+
+
+class OuterFold:
+    """A holdout's search and its outcome. With a folder, each is saved as it finishes."""
+
+    def __init__(
+        self, holdout: Holdout, spec: SearchSpec, others: dict[str, Estimator], folder: Path | None
+    ):
+        self.selection = Selection(holdout.problem, spec, folder)
+        self._holdout, self._others, self._path = holdout, others, None
+        if folder is not None:
+            key = joblib.hash((self.selection.key, holdout.digest, repr(others)))
+            self._path = folder / f"outcome-{key}.npz"
+
+    def outcome(self, result: SearchResult) -> Outcome:
+        """Judge the search's result, unless that was done before."""
+        if self._path and self._path.exists():
+            saved = _load(self._path, self._holdout.task.classes)
+            # A search that ran again under a time limit may have ended elsewhere.
+            if np.array_equal(saved.mask, result.best_mask):
+                return saved
+        outcome = _judge(self._holdout, result, self._others)
+        if self._path:
+            _save(self._path, outcome)
+        return outcome
+
+
+def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarray) -> Untouched:
+    """Gather all that a fitted model can say about a holdout's test rows."""
+    classes = holdout.task.classes
+
+    def output(metric: str, *methods: str) -> np.ndarray | None:
+        able = holdout.task.target.categorical and any(
+            hasattr(fitted, method) for method in methods
+        )
+        return METRICS[metric].output(fitted, matrix, len(classes)) if able else None
+
+    probabilities = output("neg_log_loss", "predict_proba")
+    ranking = output("roc_auc", "decision_function") if probabilities is None else probabilities
+    return Untouched(classes, holdout.test_targets, fitted.predict(matrix), ranking, probabilities)
+
+
+def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator]) -> Outcome:
+    problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
+    n_classes = len(holdout.task.classes)
+    mask = result.best_mask
+    fitted, matrix = holdout.fit(mask)
+    stratify = holdout.task.target.categorical
+    few = sample_rows(holdout.train_targets, MOST_EXTRA_ROWS, seed=0, stratify=stratify)
+
+    front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
+    front = front[np.unique(np.linspace(0, len(front) - 1, 2 * _MOST_SIZES).astype(int))]
+    sizes = [
+        {
+            "n_selected": int(each.sum()),
+            "search_score": float(own),
+            "test_score": float(metric.score(*holdout.fit(each, rows=few), truth, n_classes)),
+        }
+        for each, own in zip(front, problem.score(front), strict=True)
+    ]
+    table = [
+        {"classifier": name, **classifier_scores(*holdout.fit(mask, model, few), truth, n_classes)}
+        for name, model in others.items()
+    ]
+    return Outcome(
+        mask,
+        untouched_predictions(holdout, fitted, matrix),
+        float(metric.score(fitted, matrix, truth, n_classes)),
+        float(holdout.score(problem.constraints.usable)),
+        float(problem.score(mask)),
+        sizes,
+        table,
+    )
+
+
+def _save(path: Path, outcome: Outcome) -> None:
+    mask, untouched, *figures = outcome
+    arrays = {name: each for name, each in untouched._asdict().items() if each is not None}
+    del arrays["classes"]  # labels may be Python objects, which only a pickle could hold
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, mask=mask, figures=json.dumps(figures), **arrays)
+    write_whole(path, buffer.getvalue())
+
+
+def _load(path: Path, classes: np.ndarray) -> Outcome:
+    try:
+        with np.load(io.BytesIO(path.read_bytes())) as saved:
+            outputs = saved.get("ranking"), saved.get("probabilities")
+            untouched = Untouched(classes, saved["truth"], saved["predicted"], *outputs)
+            return Outcome(saved["mask"], untouched, *json.loads(saved["figures"].item()))
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{path} is damaged. Delete it, and that fold will be scored again."
+        ) from error
