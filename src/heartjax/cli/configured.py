@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, TypeVar, cast
 
@@ -15,17 +15,20 @@ from heartjax.cli.schemas import (
     DataSettings,
     FormatSettings,
     HoldoutTaskSettings,
+    Names,
     RoleSettings,
+    TaskSettings,
 )
 from heartjax.data.dataset import Dataset
 from heartjax.data.loading import load
 from heartjax.errors import InputError
+from heartjax.fingerprint.values import fingerprint
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.models.registry import named_model
 from heartjax.hints import Estimator, Scorer
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.registry import optimizer
-from heartjax.settings import ProblemSettings
+from heartjax.settings import ProblemSettings, SearchSettings
 
 T = TypeVar("T")
 
@@ -79,6 +82,23 @@ def optimizers(settings: Mapping[str, Arguments]) -> dict[str, Optimizer]:
         made = optimizer(kind, **options)
         chosen[made.name if name == "custom" else name] = made
     return chosen
+
+
+def refuse_unused_transfer(chosen: Collection[Optimizer], transfer: Names) -> None:
+    bits = [each.name for each in chosen if each.on_bits]
+    asked = [each for each in listed(transfer) if str(each).lower() != SearchSettings.transfer]
+    if asked and len(bits) == len(chosen):
+        raise InputError(
+            f"transfer={asked[0]} is not used by an optimizer on bits ({', '.join(bits)}). "
+            "Remove it, or choose another optimizer."
+        )
+
+
+def code_fingerprints(settings: TaskSettings) -> dict[str, str]:
+    """Fingerprint each class that the settings name by its `_target_`."""
+    configs = [getattr(settings, "model", {}), *getattr(settings, "optimizer", {}).values()]
+    paths = [each["_target_"] for each in configs if "_target_" in each]
+    return {path: fingerprint(_own_class(path)) for path in paths}
 
 
 def _data_key(data: DataSettings) -> str:

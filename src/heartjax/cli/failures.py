@@ -15,7 +15,8 @@ def explain(error: BaseException) -> str:
         hint = " For a file, set data.path." if group == "data" else ""
         return f"{unknown(group, name, error.options)}{hint}"  # type: ignore[attr-defined]
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}. Finished work is kept; fix that and run again."
+        where = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror}{where}. Fix that, and run again on the same output folder."
     if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in text:
         return "Out of memory. Lower repeats, population or max_rows."
     if type(error).__name__ == "OverrideParseException":

@@ -1,4 +1,4 @@
-"""One job: skip it if it is finished, or run its task and save what it found."""
+"""One job: run its task and save what it found, or complete the folder if it is finished."""
 
 import importlib.metadata
 import platform
@@ -6,40 +6,45 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import jax
-import platformdirs
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from heartjax import devices, threads
-from heartjax.cli import gpu
+from heartjax.cli import configured, finished, gpu
+from heartjax.cli.compilation_cache import cache_compiled_programs
 from heartjax.cli.failures import explain
+from heartjax.cli.finished import RESULT
+from heartjax.cli.outputs import REPORT, Outputs, all_present
 from heartjax.cli.schemas import TaskSettings
-from heartjax.cli.settings import record, task_settings, upgraded
-from heartjax.cli.task import Record
+from heartjax.cli.settings import task_settings
+from heartjax.cli.task import Outcome, Record, Task
 from heartjax.cli.tasks import TASKS
+from heartjax.data.words import counted
+from heartjax.engine.provenance import OTHER_RELEASE, current_provenance, scored_differently
+from heartjax.engine.store import Store
 from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import CrossCheck
-from heartjax.files import read_json, write_json
+from heartjax.files import plain, write_json
 from heartjax.layout import current_layout
+from heartjax.locks import locked
 from heartjax.report import terminal
-from heartjax.report.export import save_table
 from heartjax.workers import take_gpu_memory_as_needed
 
-RESULT = "result.json"
 _LIBRARIES = ("heartjax", "jax", "jaxlib", "numpy", "pandas", "scikit-learn", "optax")
+_FINDINGS = ("selected", "fitness", "estimate")
 
 
-def run_job(config: DictConfig, alone: bool = True) -> None:
+def run_job(config: DictConfig, multirun: Path | None = None) -> None:
     """Run a job in Hydra's output folder. `result.json` is written last, and marks it finished."""
     settings = task_settings(config)
     with threads.limited_cores(settings.n_jobs):
-        _run(settings, Path(HydraConfig.get().runtime.output_dir), alone)
+        _run(settings, Path(HydraConfig.get().runtime.output_dir), multirun)
 
 
-def run_job_of_many(config: DictConfig, visible_gpus: str | None) -> str | None:
-    """Run a job of a multirun, and return its error, so that the other jobs go on."""
+def run_job_of_many(config: DictConfig, visible_gpus: str | None, folder: Path) -> str | None:
+    """Run a job of the multirun in `folder`, and return its error, so that the others go on."""
     hydra = HydraConfig.get()
     # A launcher may have started this process, with an environment of its own.
     take_gpu_memory_as_needed()
@@ -47,75 +52,125 @@ def run_job_of_many(config: DictConfig, visible_gpus: str | None) -> str | None:
     label = f"Job {hydra.job.num} ({hydra.job.override_dirname})"
     terminal.say(label)
     try:
-        run_job(config, alone=False)
+        run_job(config, folder)
     except Exception as error:
         print(f"  Failed: {explain(error)}", file=sys.stderr)
         return f"{label} failed: {explain(error)}"
     return None
 
 
-def _run(settings: TaskSettings, folder: Path, alone: bool) -> None:
+def _run(settings: TaskSettings, folder: Path, multirun: Path | None) -> None:
     started = time.monotonic()
     task = TASKS[settings.task](settings, folder)
-    identity = {"settings": record(settings), "data_hash": task.data_hash}
-    if (folder / RESULT).exists():
-        _require_same(folder, earlier := read_json(folder / RESULT), identity)
+    earlier = _earlier_run(task)
+    if earlier and scored_differently(earlier):
+        _leave_as_it_is(task, earlier)
+    elif earlier and _is_complete(task, earlier):  # a read-only folder will do
         terminal.say(f"Finished earlier. The results are in {folder}")
-        CrossCheck.from_dict(earlier["cross_check"]).require()
-        return
+    else:
+        with locked(folder, "command"):
+            earlier = _earlier_run(task)  # another command may have finished it just now
+            if earlier is None:
+                _require_room(task, multirun)
+                return _run_afresh(task, multirun is None, started)
+            _complete(task, earlier, multirun is None, started)
+    return CrossCheck.from_dict(earlier["cross_check"]).require()
 
-    _cache_compiled_programs()
-    if note := devices.idle_gpu_note():
-        terminal.say(note)
-    if alone:
-        terminal.say(*task.introduction())
-    with terminal.progress_bar(settings.task) as progress:
-        outcome = task.run(progress)
+
+def _earlier_run(task: Task[Any]) -> Record | None:
+    """Return the folder's `result.json`, which must be of this very job."""
+    folder = task.folder
+    if earlier := finished.finished_job(folder):
+        finished.require_same_settings(folder, earlier, task.settings)
+        finished.require_same_data(folder, earlier, task)
+        if not scored_differently(earlier):
+            finished.require_same_provenance(folder, earlier, current_provenance())
+            finished.require_same_code(folder, earlier, configured.code_fingerprints(task.settings))
+    return earlier
+
+
+def _require_room(task: Task[Any], multirun: Path | None) -> None:
+    """A new job may overwrite no multirun's report, and join no jobs of another kind."""
+    if (task.folder / finished.SUMMARY).exists() and finished.finished_jobs(task.folder):
+        raise finished.refusal(task.folder, "a multirun")
+    if multirun:
+        provenance, code = current_provenance(), configured.code_fingerprints(task.settings)
+        for folder, other in finished.finished_jobs(multirun).items():
+            finished.require_same_provenance(folder, other, provenance)
+            finished.require_same_code(folder, other, code)
+
+
+def _run_afresh(task: Task[Any], alone: bool, started: float) -> None:
+    folder = task.folder
+    identity = finished.identity(task)  # before the user's code can change its own state
+    outcome, outputs = _work(task, alone, started)
+    outputs.keep(folder)
+    written = outputs.write(folder, task.settings.export)
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
-    seconds, device = time.monotonic() - started, devices.device_name()
-    layout = current_layout()
-    unusual = f", in the {layout.name.upper()}'s layout" * (layout.gpu == devices.on_cpu())
-    footer = [str(outcome.check), f"Ran on {device}{unusual}, in {seconds:.1f} s."]
-    page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
-
-    for name, table in outcome.tables.items():
-        save_table(table, folder / name)
-    # A multirun draws its figures once, for all jobs.
-    (page if alone or not task.joins_summary else page.without_charts()).save(
-        folder / "report.html"
-    )
-    page.export(folder / "export", settings.export)
-    versions = {"python": platform.python_version(), **versions}
-    facts = {"device": device, "layout": layout.name, "versions": versions}
+    facts = current_provenance() | {
+        "device": devices.device_name(),
+        "versions": {"python": platform.python_version(), **versions},
+        "outputs": written,
+    }
     write_json(
         folder / RESULT,
         {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts},
     )
     if alone:
-        terminal.show(page)
-        terminal.say(f"Report: {folder / 'report.html'}")
+        terminal.show(outputs.page)
+        terminal.say(f"Report: {folder / REPORT}")
     else:
-        terminal.say(f"  {page.answer[0]}")
+        terminal.say(f"  {outputs.page.answer[0]}")
     outcome.check.require()
 
 
-def _require_same(folder: Path, earlier: Record, identity: Record) -> None:
-    before, now = upgraded(earlier.get("settings", {})), identity["settings"]
-    names = now if before.get("task") == now["task"] else ["task"]
-    changed = [name for name in names if before.get(name) != now[name]]
-    if changed or earlier.get("data_hash") != identity["data_hash"]:
-        cause = f"other settings ({', '.join(changed)})" if changed else "other data"
-        raise InputError(f"{folder} holds results from {cause}. Choose another output folder.")
+def _work(task: Task[Any], alone: bool, started: float) -> tuple[Outcome, Outputs]:
+    cache_compiled_programs()
+    if note := devices.idle_gpu_note():
+        terminal.say(note)
+    if alone:
+        terminal.say(*task.introduction())
+    with terminal.progress_bar(task.settings.task) as progress:
+        outcome = task.run(progress)
+    seconds, layout = time.monotonic() - started, current_layout()
+    unusual = f", in the {layout.name.upper()}'s layout" * (layout.gpu == devices.on_cpu())
+    footer = [str(outcome.check), f"Ran on {devices.device_name()}{unusual}, in {seconds:.1f} s."]
+    page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
+    # A multirun draws its figures once, for all jobs.
+    return outcome, Outputs(page, outcome.tables, alone or not task.joins_summary)
 
 
-def _cache_compiled_programs() -> None:
-    """The cache holds executable code, so its folder is this user's alone."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = platformdirs.user_cache_path("heartjax") / "compiled"
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder.chmod(0o700)
-        except OSError:
-            return  # a read-only home only costs compilation
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+def _is_complete(task: Task[Any], earlier: Record) -> bool:
+    formats = earlier["settings"]["export"], task.settings.export
+    return _has_its_searches(task) and all_present(task.folder, earlier["outputs"], *formats)
+
+
+def _has_its_searches(task: Task[Any]) -> bool:
+    return not task.joins_summary or Store(task.folder).finished()
+
+
+def _complete(task: Task[Any], earlier: Record, alone: bool, started: float) -> None:
+    """Write a finished job's missing files. `result.json` stays the record of the first run."""
+    folder = task.folder
+    outputs = Outputs.kept_in(folder) if _has_its_searches(task) else None
+    if outputs is None:
+        terminal.say("Some of this finished job's saved work is gone, and will be done again.")
+        outcome, outputs = _work(task, alone, started)
+        if any(plain(outcome.record.get(name)) != earlier.get(name) for name in _FINDINGS):
+            raise InputError(
+                f"The job in {folder} cannot be restored: run again, it found another result than "
+                f"{RESULT} records. Choose another output folder."
+            )
+        outputs.keep(folder)
+    written = outputs.write(folder, task.settings.export, only_missing=True)
+    added = f" Wrote {counted(len(written), 'missing file')}." * bool(written)
+    terminal.say(f"Finished earlier.{added} The results are in {folder}")
+
+
+def _leave_as_it_is(task: Task[Any], earlier: Record) -> None:
+    if not set(task.settings.export) <= set(earlier["settings"].get("export", [])):
+        raise finished.refusal(task.folder, f"{OTHER_RELEASE}, so nothing can be exported")
+    terminal.say(
+        f"Finished earlier, by {OTHER_RELEASE} ({earlier['versions']['heartjax']}). Its results "
+        f"are in {task.folder}, unchanged. A new output folder gives today's numbers."
+    )

@@ -14,16 +14,20 @@ import hydra
 from hydra._internal.hydra import Hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import ConfigCompositionException
-from omegaconf import DictConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 
 from heartjax.cli import gpu
 from heartjax.cli.configured import forget_data
+from heartjax.cli.earlier_jobs import check_job, check_multirun, require_one_provenance
 from heartjax.cli.groups import register_groups
 from heartjax.cli.job import run_job, run_job_of_many
 from heartjax.cli.multirun import summarise
 from heartjax.cli.overrides import protect
-from heartjax.cli.preflight import check_settings, missing_key, with_first_task
+from heartjax.cli.preflight import first_jobs, missing_key, with_first_task
 from heartjax.errors import InputError
+from heartjax.files import write_whole
+from heartjax.locks import locked, unwritable
 from heartjax.workers import take_gpu_memory_as_needed
 
 _PACKAGE = "heartjax.conf"
@@ -35,20 +39,22 @@ def launch(options: argparse.Namespace) -> int:
     take_gpu_memory_as_needed()
     register_groups()
     forget_data()
-    multirun = options.multirun or "hydra.mode=MULTIRUN" in options.overrides
     name = options.config_name or "config"
     context, search_path = _configs(options)
-    overrides = [*(protect(each, multirun) for each in options.overrides), *search_path]
     with context:
         app = GlobalHydra.instance().hydra
         assert app is not None
-        check_settings(app, name, overrides)
+        overrides = [*(protect(each, True) for each in options.overrides), *search_path]
+        config, *_ = first_jobs(app, name, overrides)
+        multirun = options.multirun or config.hydra.mode == RunMode.MULTIRUN
+        if not multirun:  # a comma in a name is then part of it
+            overrides = [*(protect(each, False) for each in options.overrides), *search_path]
         if options.cfg:
             app.show_cfg(name, overrides, options.cfg, None, options.resolve)
         elif multirun:
             return _run_many(app, name, overrides)
-        elif error := app.run(name, partial(_error_of, run_job), overrides).return_value:
-            raise error
+        else:
+            _run_one(app, name, overrides)
     return 0
 
 
@@ -66,17 +72,49 @@ def _configs(options: argparse.Namespace) -> tuple[AbstractContextManager[None],
     return hydra.initialize_config_module(_PACKAGE, **_HYDRA), others
 
 
+def _run_one(app: Hydra, name: str, overrides: list[str]) -> None:
+    config = app.compose_config(name, overrides, RunMode.RUN)
+    if config.hydra.output_subdir is not None:  # Hydra would save its files there first
+        check_job(config, Path(config.hydra.run.dir))
+    try:
+        job = app.run(name, partial(_error_of, run_job), overrides)
+    except OSError as error:  # the job's own errors are returned, so this is Hydra's
+        raise unwritable(config.hydra.run.dir, error) from error
+    if job.return_value:
+        raise job.return_value
+
+
 def _run_many(app: Hydra, name: str, overrides: list[str]) -> int:
-    run = partial(run_job_of_many, visible_gpus=os.environ.get(gpu.VISIBLE_GPUS))
     overrides = [*with_first_task(app, overrides), "hydra.mode=MULTIRUN"]
     try:
-        batches = app.multirun(name, run, overrides)
+        config = app.compose_config(name, overrides, RunMode.MULTIRUN)
+        folder = Path(config.hydra.sweep.dir).absolute()
+        if "${now:" in str(OmegaConf.to_container(config.hydra.sweep)):  # time moves on
+            overrides.append(protect(f"hydra.sweep.dir={config.hydra.sweep.dir}", False))
+        with locked(folder, "command"):
+            check_multirun(app, config, folder)
+            errors = _run_jobs(app, name, overrides, folder)
+            if not all(errors):
+                require_one_provenance(folder)
+            return summarise(folder, errors)
     except ConfigCompositionException as error:
         if key := missing_key(error):
             raise InputError(f"Not every job has the setting {key}. Run them apart.") from error
         raise
-    jobs = [job for batch in batches for job in batch]
-    return summarise(Path(jobs[0].hydra_cfg.hydra.sweep.dir), [job.return_value for job in jobs])
+
+
+def _run_jobs(app: Hydra, name: str, overrides: list[str], folder: Path) -> list[str | None]:
+    """Return each job's error. If no job gets through, the earlier command stays on record."""
+    run = partial(run_job_of_many, visible_gpus=os.environ.get(gpu.VISIBLE_GPUS), folder=folder)
+    command = folder / "multirun.yaml"
+    earlier = command.read_bytes() if command.exists() else None
+    errors: list[str | None] = []
+    try:
+        errors = [job.return_value for batch in app.multirun(name, run, overrides) for job in batch]
+    finally:
+        if earlier and all(errors):
+            write_whole(command, earlier)
+    return errors
 
 
 def _error_of(job: Callable[[DictConfig], None], config: DictConfig) -> Exception | None:

@@ -14,8 +14,8 @@ from heartjax.cli.tasks import TASKS
 from heartjax.errors import InputError
 
 
-def check_settings(app: Hydra, name: str, overrides: list[str]) -> None:
-    """Compose the first job of each task. Composing every job would slow a multirun down."""
+def first_jobs(app: Hydra, name: str, overrides: list[str]) -> list[DictConfig]:
+    """Compose and check the first job of each task. Every job would slow a multirun down."""
     tasks: list[str] = []
     others: list[str] = []
     for each in OverridesParser.create(app.config_loader).parse_overrides(overrides):
@@ -23,8 +23,7 @@ def check_settings(app: Hydra, name: str, overrides: list[str]) -> None:
             tasks = _choices(each)
         else:
             others += _choices(each)[:1]
-    for job in [[task, *others] for task in tasks] or [others]:
-        _checked(app, name, job)
+    return [_checked(app, name, job) for job in [[task, *others] for task in tasks] or [others]]
 
 
 def with_first_task(app: Hydra, overrides: list[str]) -> list[str]:

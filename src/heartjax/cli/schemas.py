@@ -21,8 +21,10 @@ from heartjax.studies import ay2023, haseena2022
 Names = str | Sequence[str]
 Arguments = Mapping[str, Any]  # of a class, which may be the user's own
 
+DATASET = "cleveland"
+
 # Hydra's config group of a field's name fills the field, by default with the "choice".
-_DATA = {"choice": "cleveland"}
+_DATA = {"choice": DATASET}
 _MODEL = {"choice": MODEL}
 _ONE_OPTIMIZER = {"choice": OPTIMIZER}
 _FIVE_OPTIMIZERS = {"choice": ["cs", "fpa", "woa", "hho", "mfo"]}

@@ -39,7 +39,9 @@ class _HoldoutTask(TableTask[H]):
         """Score a subset on the held-out rows, and describe it."""
         holdout = self.holdout()
         problem, names = holdout.problem, holdout.problem.names(mask)
-        score, every = holdout.score([mask, np.ones_like(mask)])
+        usable = problem.constraints.usable
+        score, every = holdout.score([mask, usable])
+        baseline = f"all {'' if usable.all() else 'allowed '}features ({usable.sum():,})"
         record = self.facts(problem.feature_names, problem.metric, problem.notes) | {
             "selected": names,
             "fitness": fitness,
@@ -50,8 +52,7 @@ class _HoldoutTask(TableTask[H]):
         answer = [
             f"{lead}: {sections.name_list(names)} (fitness {fitness:.4f}).",
             f"Its {problem.metric} on {len(holdout.test):,} held-out rows is {score:.3f}, against "
-            f"{every:.3f} with all {len(mask):,} features. One split is noisy: task=select gives "
-            "an interval.",
+            f"{every:.3f} with {baseline}. One split is noisy: task=select gives an interval.",
             *problem.notes,
         ]
         untouched = untouched_predictions(holdout, *holdout.fit(mask))
@@ -65,6 +66,7 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
     def run(self, progress: Progress) -> Outcome:
         settings, holdout = self.settings, self.holdout()
         optimizers = configured.optimizers(settings.optimizer)
+        configured.refuse_unused_transfer(optimizers.values(), settings.transfer)
         budget = arguments(settings, SearchSettings)
         populations, transfers = listed(budget.pop("population")), listed(budget.pop("transfer"))
         specs = sweep_specs(optimizers, populations, transfers, SearchSettings(**budget))
@@ -83,7 +85,9 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
 
         best = min(results.results, key=lambda each: (each.fitness.min(), each.best_mask.sum()))
         fitness = float(best.fitness.min())
-        lead = "Best subset, the certified optimum" if fitness == best.optimum else "Best subset"
+        lead = (
+            "Best subset, the certified optimum" if fitness == best.optimum else "Best subset found"
+        )
         record, answer, data, untouched = self.findings(best.best_mask, fitness, lead)
         if best.optimum is not None and fitness > best.optimum:
             answer.insert(1, f"No repeat reached the certified optimum, {best.optimum:.4f}.")

@@ -12,6 +12,7 @@ from heartjax.cli.schemas import FormatSettings, SelectTaskSettings
 from heartjax.cli.task import Outcome, TableTask
 from heartjax.data.dataset import Dataset
 from heartjax.data.loading import load_like
+from heartjax.data.words import counted
 from heartjax.errors import InputError
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.external import predict_table
@@ -36,7 +37,11 @@ class SelectTask(TableTask[SelectTaskSettings]):
     def run(self, progress: Progress) -> Outcome:
         data, selector = self.data, self._selector()
         problem = selector.fit_problem(
-            data.X, data.y, data.groups, lambda share: progress(_FINAL_SHARE * share)
+            data.X,
+            data.y,
+            data.groups,
+            lambda share: progress(_FINAL_SHARE * share),
+            folder=self.folder / "final",
         )
         external = None
         if self.settings.data.test_path is not None:
@@ -48,6 +53,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
             data.y,
             data.groups,
             seed=self.settings.seed,
+            folder=self.folder / "folds",
             progress=lambda share: progress(_FINAL_SHARE + (1 - _FINAL_SHARE) * share),
             **asdict(self.settings.assess),
         )
@@ -59,7 +65,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
             "exact": selector.exact_,
             **found.to_dict(),
         }
-        count = f"{len(selector.selected_):,} of {problem.n_features:,} features"
+        count = f"{len(selector.selected_):,} of {counted(problem.n_features, 'feature')}"
         answer = [f"Selected {count}: {sections.name_list(selector.selected_)}."]
         answer += [*found.sentences(), *(external.sentences if external else []), *selector.notes_]
         final = replace(selector.result_, dataset=data.name)
@@ -77,6 +83,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
         settings = self.settings
         options = arguments(settings, ProblemSettings, SearchSettings)
         options["optimizer"] = list(configured.optimizers(settings.optimizer).values())
+        configured.refuse_unused_transfer(options["optimizer"], settings.transfer)
         for name in ("optimizer", "population", "transfer"):
             if len(values := listed(options[name])) != 1:
                 raise InputError(f"task=select takes one {name}. Use -m to try several.")

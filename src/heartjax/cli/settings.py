@@ -9,9 +9,10 @@ from omegaconf import DictConfig, OmegaConf
 from heartjax.cli.configured import listed
 from heartjax.cli.groups import GROUPS
 from heartjax.cli.overrides import cost_name
-from heartjax.cli.schemas import TableTaskSettings, TaskSettings
+from heartjax.cli.schemas import DATASET, TableTaskSettings, TaskSettings
 from heartjax.cli.task import Record
 from heartjax.cli.tasks import TASKS
+from heartjax.data.datasets import DATASETS
 from heartjax.errors import InputError, look_up, unknown
 from heartjax.files import plain
 from heartjax.optimizers.registry import OPTIMIZERS
@@ -23,7 +24,8 @@ S = TypeVar("S")
 def task_settings(config: DictConfig) -> TaskSettings:
     """Return a job's config as an object of its task's schema."""
     refuse_strangers(config)
-    values = cast(Record, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+    own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    values = cast(Record, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
     if named := values.pop("named_costs", None):
         if not isinstance(values.get("costs"), dict | None):
             raise InputError("Give costs as a list or by name, not both.")
@@ -31,6 +33,8 @@ def task_settings(config: DictConfig) -> TaskSettings:
         values["costs"] = {**(values.get("costs") or {}), **costs}
     settings = _filled(TASKS[values["task"]].schema(), values)
     if isinstance(settings, TableTaskSettings) and settings.data.path is not None:
+        if settings.data.name in DATASETS and settings.data.name != DATASET:
+            raise InputError(f"data={settings.data.name} and data.path name two tables. Give one.")
         settings = replace(settings, data=replace(settings.data, name=None))
     settings = replace(settings, export=listed(settings.export))
     for kind in settings.export:
@@ -79,7 +83,7 @@ def refusal(key: str, config: DictConfig) -> InputError:
 
 
 def record(settings: TaskSettings) -> Record:
-    """Return the settings that decide a job's results, as format 1 of `result.json` has them."""
+    """Return a job's settings, as format 1 of `result.json` has them."""
     values = plain(asdict(settings))
     del values["n_jobs"]
     return values | {name: [] for name in ("always", "never") if values.get(name, []) is None}

@@ -14,7 +14,7 @@ import joblib
 import numpy as np
 
 from heartjax.engine.front import Front
-from heartjax.engine.origin import current_origin, other_origin
+from heartjax.engine.provenance import current_provenance, other_provenance
 from heartjax.engine.result import SearchResult
 from heartjax.errors import InputError
 from heartjax.files import plain, read_json, write_json, write_whole
@@ -35,7 +35,7 @@ _ARRAYS = ("masks", "fitness", "curves", "evaluations", "spent", "test_scores")
 
 
 class Store:
-    """Saves and finds search results by a hash of their data, settings, code and origin."""
+    """Saves and finds search results by a hash of their data, settings, code and provenance."""
 
     def __init__(self, folder: str | Path):
         self._folder = Path(folder).expanduser()
@@ -104,13 +104,13 @@ class Store:
 
     def _checked(self, descriptions: list[Description]) -> dict[str, Description]:
         """Return the searches by key, if every search in the folder is among them."""
-        origin = current_origin()
-        wanted = [plain(each | origin) for each in descriptions]
+        provenance = current_provenance()
+        wanted = [plain(each | provenance) for each in descriptions]
         searches = {joblib.hash(json.dumps(each)): each for each in wanted}
         for key, earlier in self.held().items():
             if key in searches:
                 continue
-            if cause := other_origin(earlier, origin):
+            if cause := other_provenance(earlier, provenance):
                 raise InputError(f"{self._folder} holds results from {cause}. Use a new folder.")
             raise InputError(
                 f"{self._folder} holds results of another sweep, which differs in "

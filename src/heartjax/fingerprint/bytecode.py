@@ -1,7 +1,6 @@
 """Read what a function's code does, apart from where it stands and how it is laid out."""
 
 import dis
-import itertools
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ _FILLERS = ("NOP", "EXTENDED_ARG", "PUSH_NULL", "RESUME", "NOT_TAKEN")
 _SYNONYMS = {"LOAD_METHOD": "LOAD_ATTR", "LOAD_SMALL_INT": "LOAD_CONST"}
 _ANNOTATIONS = ("__firstlineno__", "__doc__", "__module__")  # of a class inside a function
 _READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
-_COLLECTS = ("append", "extend", "add")
 
 
 class Step(NamedTuple):
@@ -43,31 +41,29 @@ def all_steps(code: CodeType) -> Iterator[Step]:
             yield from all_steps(inner)
 
 
-def names_read(program: list[Step]) -> set[str]:
-    """The outer variables that can affect a result. A log or a counter of calls cannot."""
-    return {
-        step.argument
-        for at, step in enumerate(program)
-        if step.operation in _READS and not _only_writes(step.argument, program[at + 1 :])
-    }
+def variables(program: list[Step]) -> dict[str, bool]:
+    """The outer variables that the code uses, and whether it only adds to each, as to a log."""
+    found: dict[str, bool] = {}
+    for at, (operation, name) in enumerate(program):
+        if operation in _READS:
+            found[name] = found.get(name, True) and _adds_to(name, program[at + 1 : at + 4])
+    return found
 
 
-def imports(program: list[Step]) -> Iterator[str]:
-    """The modules that the code imports as it runs. A relative name keeps its dots."""
-    for level, step in zip(program, program[2:], strict=False):
+def imports(program: list[Step]) -> Iterator[tuple[str, tuple[str, ...] | None, int]]:
+    """The module, the names taken from it and the level, of each `import` in the code."""
+    for level, names, step in zip(program, program[1:], program[2:], strict=False):
         if step.operation == "IMPORT_NAME":
-            yield "." * level.argument + step.argument
+            yield step.argument, names.argument, level.argument
 
 
-def _only_writes(name: str, rest: list[Step]) -> bool:
-    """Whether `rest` completes the statement `name.append(...)` or `name += 1`."""
-    if rest[0].operation == "LOAD_ATTR" and rest[0].argument in _COLLECTS:
-        calls = (pair for pair in itertools.pairwise(rest) if pair[0].operation == "CALL")
-        ends = (after.operation for _, after in calls if not _feeds_a_call(after))
-        return next(ends, None) == "POP_TOP"
-    counts = [step.operation for step in rest[:2]] == ["LOAD_CONST", "BINARY_OP"]
-    return counts and rest[2] in (("STORE_GLOBAL", name), ("STORE_DEREF", name))
-
-
-def _feeds_a_call(step: Step) -> bool:
-    return not step.operation.startswith(("POP_", "STORE_", "RETURN_"))
+def _adds_to(name: str, following: list[Step]) -> bool:
+    """Whether the statement is like `name.append(x)`, `name += 1` or `name["calls"] += 1`."""
+    match following:
+        case [("LOAD_ATTR", "append" | "extend" | "add"), *_]:
+            return True
+        case [("LOAD_CONST", _), ("BINARY_OP", _), ("STORE_GLOBAL" | "STORE_DEREF", stored)]:
+            return stored == name
+        case [("LOAD_CONST", _), ("COPY", 2), ("COPY", 2)]:
+            return True
+    return False

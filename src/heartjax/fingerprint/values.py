@@ -8,9 +8,9 @@ closures, globals, imports and base classes.
 import copyreg
 import functools
 import hashlib
-import importlib
 import inspect
 import sys
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
@@ -23,6 +23,7 @@ from heartjax.fingerprint import bytecode
 from heartjax.fingerprint.libraries import library_name, release_of
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
+_TALLIES = (list, set, dict, int, float)  # a log or a count of calls changes no result
 _MOST_DEPTH = 150  # within Python's limit on recursion
 
 
@@ -81,20 +82,21 @@ class _Walk:
 
     def _function_parts(self, function: FunctionType) -> list[object]:
         code, scope = function.__code__, function.__globals__
-        cells = dict(
-            zip(code.co_freevars, map(_content, function.__closure__ or ()), strict=True)
-        )
+        cells = dict(zip(code.co_freevars, map(_content, function.__closure__ or ()), strict=True))
         defaults = function.__defaults__, function.__kwdefaults__
         module = sys.modules.get(scope.get("__name__", ""))
         if module and vars(module) is scope and (release := release_of(module.__name__)):
             return [release, code.co_qualname, defaults, cells]  # such as a decorator's wrapper
         self.met_users_code = True
         program = list(bytecode.all_steps(code))
-        read = bytecode.names_read(program)
-        used = {name: scope[name] for name in sorted(read) if name in scope}
-        used |= {name: each for name, each in cells.items() if name in read or name == "__class__"}
-        for name in bytecode.imports(program):
-            used[f"import {name}"] = _imported(name, scope.get("__package__"))
+        visible = ChainMap(cells, scope)
+        used = {
+            name: visible[name]
+            for name, only_added_to in bytecode.variables(program).items()
+            if name in visible and not (only_added_to and isinstance(visible[name], _TALLIES))
+        }
+        for statement in bytecode.imports(program):
+            used[f"import {statement}"] = _imported(scope, *statement)
         words = {step.argument for step in program if isinstance(step.argument, str)}
         attributes = _without_dunders(vars(function))
         return [code, defaults, attributes, dict(_narrowed(_without_dunders(used), words))]
@@ -187,8 +189,10 @@ def _content(cell: CellType) -> object:
         return None
 
 
-def _imported(name: str, package: str | None) -> ModuleType | None:
+def _imported(
+    scope: dict[str, Any], module: str, names: tuple[str, ...] | None, level: int
+) -> ModuleType | None:
     try:
-        return importlib.import_module(name, package)
+        return __import__(module, scope, None, names or (), level)
     except ImportError:
         return None

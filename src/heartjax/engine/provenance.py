@@ -13,7 +13,7 @@ _UNRECORDED_SCORING = 1  # release 0.1.0
 OTHER_RELEASE = "a release of heartjax that scores differently"
 
 
-def current_origin() -> dict[str, Any]:
+def current_provenance() -> dict[str, Any]:
     """Asking for the device starts JAX's back end."""
     layout = current_layout().name
     kind = devices.device_kind(devices.device_name())
@@ -24,8 +24,8 @@ def scored_differently(saved: Mapping[str, Any]) -> bool:
     return saved.get("scoring", _UNRECORDED_SCORING) != SCORING_VERSION
 
 
-def other_origin(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """Say why a saved result cannot stand beside those of the origin `wanted`, if it cannot."""
+def other_provenance(saved: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
+    """Say why a saved result cannot stand beside those of the provenance `wanted`, if it cannot."""
     if scored_differently(saved):
         return OTHER_RELEASE
     before, now = (devices.device_kind(each["device"]) for each in (saved, wanted))
