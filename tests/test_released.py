@@ -1,12 +1,15 @@
-"""Folders that release 0.1.0 wrote still count as finished, and still join a summary."""
+"""Folders that release 0.1.0 wrote still open, and nothing is added to them."""
 
 import json
 import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from cli.command import PROBLEM, assert_one_message, contents, heartjax, offline
+
+import heartjax as hj
 
 BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "released"
 RELEASED = Path(os.environ.get("HEARTJAX_RELEASED", BESIDE_CHECKOUT)) / "format-1"
@@ -47,22 +50,33 @@ def test_a_released_job_is_finished_for_the_same_command_alone(released):
     before = contents(folder)
     run = heartjax(*SEARCH, "n_jobs=1", folder=folder)
     assert run.status == 0 and "Finished earlier" in run.out, run.err
+    assert "scores differently (0.1.0)" in run.out
     assert_one_message(heartjax(*SEARCH, "always=age", folder=folder), "other settings (always)")
     assert contents(folder) == before
 
 
-def test_a_released_multirun_takes_a_new_job(released):
-    folder = released / "multirun"
-    header, *rows = (folder / "summary.csv").read_text().splitlines()
-    run = heartjax(*GRID, "optimizer=cs,hho,woa", folder=folder)
-    assert run.status == 0 and run.out.count("Finished earlier") == 2, run.err
-    summary = run.table("summary.csv")
-    assert summary["optimizer"].tolist() == ["cs", "hho", "woa"]
-    assert (folder / "summary.csv").read_text().splitlines()[:3] == [header, *rows]
+def test_a_released_multirun_or_sweep_takes_no_new_results(released):
+    before = contents(released)
+    run = heartjax(*GRID, "optimizer=cs,hho,woa", folder=released / "multirun")
+    assert_one_message(run, "scores differently")
+    data = hj.load("cleveland")
+    with pytest.raises(hj.InputError, match="scores differently"):
+        hj.sweep(hj.Problem(data.X, data.y), "fpa", folder=released / "sweep")
+    assert contents(released) == before
 
-    old, new = (run.result(job)["settings"] for job in "02")
-    del old["data"]["test_path"], old["optimizer"], new["optimizer"]
-    assert new == old
+
+@pytest.mark.parametrize(
+    ("folder", "table"),
+    [
+        ("sweep", "sweep.expected.csv"),
+        ("search", "search/runs.csv"),
+        ("multirun/1", "multirun/1/runs.csv"),
+    ],
+)
+def test_released_searches_open_whole(released, folder, table):
+    expected = pd.read_csv(released / table)
+    found = hj.load_sweep(released / folder).to_frame()[expected.columns]
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
 
 def test_saved_settings_count_only_if_the_task_uses_them(tmp_path):

@@ -65,13 +65,8 @@ def patients(rows=60, seed=0, names=NAMES):
 
 
 def contents(folder):
-    """Every file but Hydra's own record of the last command."""
     paths = [path for path in folder.rglob("*") if path.is_file()]
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes()
-        for path in paths
-        if path.name != "multirun.yaml"
-    }
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 @contextlib.contextmanager

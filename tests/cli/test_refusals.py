@@ -23,12 +23,27 @@ from cli.command import assert_one_message, heartjax
         ("ay2023", "data.path=t.csv", "data.path"),
         ("ay2023", "costs.age=2", "costs"),
         ("haseena2022", "repeats=2", "repeats"),
+        ("haseena2022", "model=logistic", "model"),
+        ("haseena2022", "max_features=1", "max_features"),
     ],
 )
 def test_a_setting_of_another_task_is_refused(task, setting, named, tmp_path):
     run = heartjax(f"task={task}", setting)
     assert (run.status, run.err) == (1, f"Error: task={task} does not use {named}. Remove it.\n")
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["optimizer=[ga,random]", "transfer=[threshold,v2]"], "transfer=v2 is not used"),
+        (["task=select", "transfer=s1"], "transfer=s1 is not used"),
+        (["data=hungarian", "data.path=t.csv"], "name two tables"),
+        (["data.separator=;"], "data.separator is for reading a file"),
+    ],
+)
+def test_a_setting_that_another_makes_idle_is_refused(settings, message):
+    assert_one_message(heartjax(*settings), message)
 
 
 @pytest.mark.parametrize(

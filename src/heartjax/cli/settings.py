@@ -9,7 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 from heartjax.cli.configured import listed
 from heartjax.cli.groups import GROUPS
 from heartjax.cli.overrides import cost_name
-from heartjax.cli.schemas import DATASET, TableTaskSettings, TaskSettings
+from heartjax.cli.schemas import DATASET, DataSettings, TableTaskSettings, TaskSettings
 from heartjax.cli.task import Record
 from heartjax.cli.tasks import TASKS
 from heartjax.data.datasets import DATASETS
@@ -19,6 +19,8 @@ from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 
 S = TypeVar("S")
+
+_OF_A_FILE = ("sheet", "encoding", "separator", "decimal", "header")
 
 
 def task_settings(config: DictConfig) -> TaskSettings:
@@ -32,10 +34,8 @@ def task_settings(config: DictConfig) -> TaskSettings:
         costs = {cost_name(key): cost for key, cost in named.items()}
         values["costs"] = {**(values.get("costs") or {}), **costs}
     settings = _filled(TASKS[values["task"]].schema(), values)
-    if isinstance(settings, TableTaskSettings) and settings.data.path is not None:
-        if settings.data.name in DATASETS and settings.data.name != DATASET:
-            raise InputError(f"data={settings.data.name} and data.path name two tables. Give one.")
-        settings = replace(settings, data=replace(settings.data, name=None))
+    if isinstance(settings, TableTaskSettings):
+        settings = replace(settings, data=_with_one_source(settings.data))
     settings = replace(settings, export=listed(settings.export))
     for kind in settings.export:
         if kind not in (formats := [*TABLE_FORMATS, *FIGURE_FORMATS]):
@@ -96,6 +96,21 @@ def upgraded(saved: Record) -> Record:
     """
     task = TASKS.get(saved.get("task", ""))
     return record(_filled(task.schema(), saved)) if task else saved
+
+
+def _with_one_source(data: DataSettings) -> DataSettings:
+    """A path replaces the default dataset. A named one is read in its own way."""
+    if data.path is not None:
+        if data.name in DATASETS and data.name != DATASET:
+            raise InputError(f"data={data.name} and data.path name two tables. Give one.")
+        return replace(data, name=None)
+    given = [name for name in _OF_A_FILE if getattr(data, name) is not None]
+    if given and data.name in DATASETS and getattr(data, "test_path", None) is None:
+        raise InputError(
+            f"data.{given[0]} is for reading a file, and data={data.name} does not use it. "
+            "Remove it, or set data.path."
+        )
+    return data
 
 
 def _filled(defaults: S, values: Mapping[str, Any]) -> S:
