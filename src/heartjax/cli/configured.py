@@ -86,7 +86,8 @@ def optimizers(settings: Mapping[str, Arguments]) -> dict[str, Optimizer]:
 
 def refuse_unused_transfer(chosen: Collection[Optimizer], transfer: Names) -> None:
     bits = [each.name for each in chosen if each.on_bits]
-    asked = [each for each in listed(transfer) if str(each).lower() != SearchSettings.transfer]
+    names: Sequence[str] = listed(transfer)
+    asked = [each for each in names if str(each).lower() != SearchSettings.transfer]
     if asked and len(bits) == len(chosen):
         raise InputError(
             f"transfer={asked[0]} is not used by an optimizer on bits ({', '.join(bits)}). "

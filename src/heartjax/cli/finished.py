@@ -1,4 +1,4 @@
-"""Tell whether the results in a folder are this job's, or may stand beside this job's."""
+"""Tell whether the results in a folder are this job's, or may stand beside its own."""
 
 import os
 from pathlib import Path

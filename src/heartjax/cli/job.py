@@ -60,21 +60,21 @@ def run_job_of_many(config: DictConfig, visible_gpus: str | None, folder: Path) 
 
 
 def _run(settings: TaskSettings, folder: Path, multirun: Path | None) -> None:
-    started = time.monotonic()
+    started, alone = time.monotonic(), multirun is None
     task = TASKS[settings.task](settings, folder)
-    earlier = _earlier_run(task)
-    if earlier and scored_differently(earlier):
-        _leave_as_it_is(task, earlier)
-    elif earlier and _is_complete(task, earlier):  # a read-only folder will do
+    result = _earlier_run(task)
+    if result and scored_differently(result):
+        _leave_as_it_is(task, result)
+    elif result and _is_complete(task, result):  # a read-only folder will do
         terminal.say(f"Finished earlier. The results are in {folder}")
     else:
         with locked(folder, "command"):
-            earlier = _earlier_run(task)  # another command may have finished it just now
-            if earlier is None:
+            if result := _earlier_run(task):  # another command may have finished it just now
+                _complete(task, result, alone, started)
+            else:
                 _require_room(task, multirun)
-                return _run_afresh(task, multirun is None, started)
-            _complete(task, earlier, multirun is None, started)
-    return CrossCheck.from_dict(earlier["cross_check"]).require()
+                result = _run_afresh(task, alone, started)
+    CrossCheck.from_dict(result["cross_check"]).require()
 
 
 def _earlier_run(task: Task[Any]) -> Record | None:
@@ -100,7 +100,8 @@ def _require_room(task: Task[Any], multirun: Path | None) -> None:
             finished.require_same_code(folder, other, code)
 
 
-def _run_afresh(task: Task[Any], alone: bool, started: float) -> None:
+def _run_afresh(task: Task[Any], alone: bool, started: float) -> Record:
+    """Return what `result.json` then holds."""
     folder = task.folder
     identity = finished.identity(task)  # before the user's code can change its own state
     outcome, outputs = _work(task, alone, started)
@@ -112,16 +113,14 @@ def _run_afresh(task: Task[Any], alone: bool, started: float) -> None:
         "versions": {"python": platform.python_version(), **versions},
         "outputs": written,
     }
-    write_json(
-        folder / RESULT,
-        {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts},
-    )
+    result = {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts}
+    write_json(folder / RESULT, result)
     if alone:
         terminal.show(outputs.page)
         terminal.say(f"Report: {folder / REPORT}")
     else:
         terminal.say(f"  {outputs.page.answer[0]}")
-    outcome.check.require()
+    return result
 
 
 def _work(task: Task[Any], alone: bool, started: float) -> tuple[Outcome, Outputs]:

@@ -1,7 +1,8 @@
 """Write a job's report, tables and exports, and write again those that have gone missing."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,25 +34,19 @@ class Outputs(NamedTuple):
 
     def write(self, folder: Path, formats: Sequence[str], only_missing: bool = False) -> list[str]:
         """Return the names of the files written. With `only_missing`, the user's edits stay."""
-        written = []
-
-        def is_due(name: str) -> bool:
-            due = not (only_missing and (folder / name).exists())
-            written.extend([name] * due)
-            return due
-
-        for name, table in self.tables.items():
-            if is_due(name):
-                save_table(table, folder / name)
-        if is_due(REPORT):
-            page = self.page if self.report_has_charts else self.page.without_charts()
-            page.save(folder / REPORT)
-        with tempfile.TemporaryDirectory() as scratch:
+        page = self.page if self.report_has_charts else self.page.without_charts()
+        writers: dict[str, Callable[[Path], object]] = {
+            name: partial(save_table, table) for name, table in self.tables.items()
+        }
+        writers[REPORT] = page.save
+        with tempfile.TemporaryDirectory() as scratch:  # the page names its exports as it writes
             self.page.export(Path(scratch), formats)
             for path in sorted(Path(scratch).iterdir()):
-                if is_due(name := f"{_EXPORT}/{path.name}"):
-                    write_whole(folder / name, path.read_bytes())
-        return written
+                writers[f"{_EXPORT}/{path.name}"] = partial(write_whole, content=path.read_bytes())
+        due = [name for name in writers if not (only_missing and (folder / name).exists())]
+        for name in due:
+            writers[name](folder / name)
+        return due
 
 
 def all_present(

@@ -20,7 +20,7 @@ class Step(NamedTuple):
 def steps(code: CodeType) -> list[Step]:
     """The instructions, with each jump's target as a position in the list."""
     kept = [each for each in dis.get_instructions(code) if each.opname not in _FILLERS]
-    found = []
+    found: list[Step] = []
     for each in kept:
         argument = each.argval
         if each.opcode in dis.hasjrel:
