@@ -79,7 +79,7 @@ def test_a_small_table_gets_the_certified_optimum():
 
 
 def test_frequencies_and_stability_describe_the_repeats():
-    selector = quick(optimizer="woa", population=5, iterations=2, repeats=6).fit(X, Y)
+    selector = quick(optimizer="woa", population=5, evaluations=20, repeats=6).fit(X, Y)
     shares = selector.result_.masks.mean(axis=0)
     np.testing.assert_allclose(selector.frequencies_, shares)
     spread = 6 / 5 * np.mean(shares * (1 - shares)) / (shares.mean() * (1 - shares.mean()))
@@ -125,6 +125,17 @@ def test_planted_features_and_an_interacting_pair_are_recovered(model):
     selector = hj.FeatureSelector(model, cv=3, repeats=2).fit(wide, labels)
     assert selector.selected_ == ["x7", "x23", "x31"]
     assert not selector.exact_
+
+
+def test_a_folder_keeps_the_search(patients, fitted, tmp_path):
+    first, again = clone(fitted), clone(fitted)
+    assert first.fit_problem(*patients, folder=tmp_path).fits > 0
+    assert again.fit_problem(*patients, folder=tmp_path).fits == 0
+    assert (again.selected_, again.fitness_, again.exact_) == (
+        ["age", "pain"],
+        first.fitness_,
+        True,
+    )
 
 
 def test_sampling_of_rows_is_reported(fitted):

@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heartjax import settings, threads
+from heartjax.engine.result import SearchResult
 from heartjax.engine.selection import Selection, run_selections
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.problem import Problem
@@ -27,6 +28,9 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     and `transform` returns the chosen columns as they were. Arguments are those of `Problem` and
     `search`; `random_state` is their `seed`.
 
+    After the optimizer, each subset size is searched in its own right, from the smallest up. That
+    gets a fifth of `evaluations` and of `time_limit`, and any fitter subset that it finds is taken.
+
     Attributes:
         support_: bool (features,): the chosen columns.
         selected_: Their names.
@@ -34,7 +38,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         frequencies_: The share of repeats that chose each feature.
         stability_: Nogueira's stability of the repeats' subsets.
         exact_: Whether the subset is the certified optimum.
-        result_: The `SearchResult`, with the curves and the best subset of each size.
+        result_: The `SearchResult`, whose `front` holds the best subset of each searched size.
         notes_: Sentences for the user, such as that rows were sampled.
     """
 
@@ -107,7 +111,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
         with threads.limited_cores(self.n_jobs):
             problem = Problem(X, y, groups=groups, **options)
-            [self.result_] = run_selections([Selection(problem, spec, folder)], spec, progress)
+            self.result_ = self._search(problem, spec, progress, folder)
         self.n_features_in_ = problem.n_features
         self.support_ = self.result_.best_mask
         self.selected_ = problem.names(self.support_)
@@ -134,6 +138,15 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         # scikit-learn would turn a Polars frame of mixed types into Python objects.
         places = self.get_support(indices=True).tolist()
         return validate_data(self, X, reset=False, skip_check_array=True)[:, places]
+
+    def _search(
+        self,
+        problem: Problem,
+        spec: SearchSpec,
+        progress: Progress | None,
+        folder: str | Path | None,
+    ) -> SearchResult:
+        return run_selections([Selection(problem, spec, folder)], spec, progress)[0]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -15,6 +15,7 @@ from heartjax.layout import Layout
     [
         (8, "auto", {}, "exact"),
         (8, "auto", {"evaluations": 100, "table": False}, "direct"),
+        (8, "auto", {"table": False}, "direct"),
         (8, "woa", {}, "table"),
         (8, "woa", {"table": False}, "direct"),
         (40, "woa", {}, "direct"),
@@ -46,6 +47,11 @@ def test_scikit_learns_fits_are_counted_and_stepped_by_the_host(layout):
     plan = hj.plan(problem, "woa", 30, 100, 1)
     assert (plan.method, plan.on_device) == ("direct", False)
     assert hj.plan(problem, "woa", repeats=20, time_limit=0.01).method == "direct"
+
+
+def test_a_very_wide_table_can_be_planned():
+    problem = hj.Problem(np.eye(6, 15_000), np.arange(6) % 2, "naive_bayes", cv=2)
+    assert hj.plan(problem, time_limit=10).method == "direct"
 
 
 def test_a_misspelt_setting_is_named():

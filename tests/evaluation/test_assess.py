@@ -1,7 +1,10 @@
+import collections
+
 import numpy as np
 import pandas as pd
 import pytest
 from fitness.reference import table
+from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import heartjax as hj
@@ -91,12 +94,61 @@ def test_regression_is_assessed_by_r2():
     assert 0.65 < found.estimate < 0.9  # the noise leaves 0.82 to explain
 
 
-def test_repeated_patients_do_not_inflate_the_estimate(public_data):
-    data = hj.load(public_data / "wild" / "kaggle_heart_1025.csv")
-    selector = hj.FeatureSelector(optimizer="random", **{**QUICK, "cv": 0.3, "iterations": 3})
-    found = hj.assess(selector, data.X, data.y, repeats=1, classifiers=False)
-    assert 0.74 < found.estimate < 0.86
-    assert 0.74 < found.all_features_estimate < 0.86
+def test_repeated_patients_do_not_inflate_the_estimate():
+    rng = np.random.default_rng(0)
+    patients = rng.permutation(480) % 120  # four copies of each, with labels that mean nothing
+    X, y = rng.normal(size=(120, 6))[patients], patients % 2
+    assert cross_val_score(KNeighborsClassifier(3), X, y).mean() > 0.85
+    found = hj.assess(hj.FeatureSelector(**QUICK), X, y, repeats=1, classifiers=False)
+    assert found.estimate == pytest.approx(0.5, abs=0.15)
+    assert found.all_features_estimate == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_barred_column_is_no_part_of_the_baseline():
+    X, y = table("binary", rows=120, columns=5)
+    options = {"folds": 4, "repeats": 1, "classifiers": False}
+    barred = hj.assess(hj.FeatureSelector(never=[5], cv=3), np.column_stack([X, y]), y, **options)
+    dropped = hj.assess(hj.FeatureSelector(cv=3), X, y, **options)
+    assert barred.verdict == dropped.verdict
+    assert barred.all_features_estimate == pytest.approx(dropped.all_features_estimate, abs=0.07)
+    assert barred.baseline_size == 5
+
+
+def test_the_size_curve_starts_with_the_best_single_feature_and_pair(planted):
+    selector = hj.FeatureSelector(optimizer="woa", **QUICK)
+    found, exact = (
+        hj.assess(each, *planted, folds=4, repeats=1, classifiers=False).sizes["search_score"]
+        for each in (selector, hj.FeatureSelector(max_features=2, cv=3))
+    )
+    assert found.loc[[1, 2]].tolist() == exact.tolist()
+
+
+def test_each_outer_fold_gets_the_whole_time_limit(planted, monkeypatch):
+    """The clock counts scored subsets."""
+    scored, fitness = collections.Counter(), Evaluator.fitness
+
+    def counted(evaluator, masks):
+        scored[evaluator] += len(masks)
+        return fitness(evaluator, masks)
+
+    monkeypatch.setenv("HEARTJAX_LAYOUT", "cpu")
+    monkeypatch.setattr(Evaluator, "fitness", counted)
+    monkeypatch.setattr("time.monotonic", scored.total)
+    selector = hj.FeatureSelector(**QUICK | {"iterations": 1000}, time_limit=600, n_jobs=1)
+    selector.fit(*planted)
+    hj.assess(selector, *planted, folds=4, repeats=1, classifiers=False)
+    final, *folds = scored.values()
+    assert 450 < final < 1200
+    assert folds == pytest.approx([final] * 4, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("count", "message"),
+    [(4, "folds=5 needs 5.*set folds=4"), (6, "An outer fold leaves 80 of 120 rows.*set cv=4")],
+)
+def test_too_few_groups_are_blamed_on_the_right_setting(planted, count, message):
+    with pytest.raises(hj.InputError, match=message):
+        hj.assess(hj.FeatureSelector(), *planted, np.arange(120) % count)
 
 
 @pytest.mark.parametrize(
@@ -104,6 +156,7 @@ def test_repeated_patients_do_not_inflate_the_estimate(public_data):
     [
         (KNeighborsClassifier(), {}, "needs a FeatureSelector"),
         (hj.FeatureSelector(cv=[([0, 1], [2])]), {}, "splitter"),
+        (hj.FeatureSelector(never="x99"), {}, "^Unknown feature"),
         (hj.FeatureSelector(), {"folds": 1}, "folds"),
     ],
 )

@@ -10,6 +10,7 @@ from heartjax.engine.driver import Block, Found, Limits, drive
 from heartjax.engine.front import Front, FrontBuilder
 from heartjax.engine.generation import Inputs, Program
 from heartjax.engine.objectives import KernelObjective, Objective
+from heartjax.engine.pacing import enumeration_deadline
 from heartjax.engine.planner import Plan, Planner
 from heartjax.engine.result import SearchResult
 from heartjax.engine.spec import SearchSpec
@@ -30,7 +31,11 @@ _BYTES_PER_CELL = 64  # for one feature of one candidate: its position, its draw
 def run_batch(
     problems: Sequence[Problem], spec: SearchSpec, plan: Plan, deadline: float, progress: Progress
 ) -> list[SearchResult]:
-    """Return a result for each problem."""
+    """Return a result for each problem.
+
+    Raises:
+        UnfinishedTable: If a table takes more than its share of the time.
+    """
     program, inputs = program_inputs(problems[0], spec)
     owners = np.repeat(np.arange(len(problems), dtype=np.int32), spec.repeats)
     keys = np.tile(repeat_keys(spec.seed, spec.repeats), (len(problems), 1))
@@ -42,7 +47,8 @@ def run_batch(
 
     objective: Objective | None = None
     if plan.method == "table":
-        objective = table_objective(problems, rescaled(progress, 0, _TABLE_SHARE))
+        report_table = rescaled(progress, 0, _TABLE_SHARE)
+        objective = table_objective(problems, report_table, enumeration_deadline(deadline))
         progress = rescaled(progress, _TABLE_SHARE, 1 - _TABLE_SHARE)
     elif plan.on_device:
         objective = KernelObjective.of(problems, subsets)

@@ -1,7 +1,7 @@
 """The one driver: it runs any optimizer's generations over a block of repeats."""
 
 import functools
-import time
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from heartjax.engine.generation import (
     over_repeats,
 )
 from heartjax.engine.objectives import Objective
+from heartjax.engine.pacing import is_past, paced
 from heartjax.fitness.arrays import Array
 from heartjax.fitness.masks import pack
 from heartjax.fitness.problem import Problem
@@ -58,7 +59,11 @@ def drive(program: Program, inputs: Inputs, block: Block, limits: Limits) -> Fou
     filled = np.minimum(np.arange(count + -count % jax.local_device_count()), count - 1)
     block = block._replace(owners=block.owners[filled], keys=block.keys[filled])
     inputs = devices.replicate(inputs)
-    stepper = (_HostStepper if block.objective is None else _DeviceStepper)(program, inputs, block)
+    stepper = (
+        _HostStepper(program, inputs, block, limits.deadline)
+        if block.objective is None
+        else _DeviceStepper(program, inputs, block)
+    )
     runs, first = begin(program, inputs, block.keys, stepper.score, _compiled_step)
     front = FrontBuilder(program.features, len(block.problems))
     front.add(_seen(block.owners, first))
@@ -70,7 +75,7 @@ def drive(program: Program, inputs: Inputs, block: Block, limits: Limits) -> Fou
         curves.append(bests)
         done += bests.shape[1]
         limits.report(bests.shape[1])
-        if not np.asarray(runs.running).any() or time.monotonic() > limits.deadline:
+        if not np.asarray(runs.running).any() or is_past(limits.deadline):
             break
     limits.report(steps - done)
     stepper.finish()
@@ -133,9 +138,9 @@ class _HostStepper:
     over the cores, and all optimizers share one compiled kernel and one memory.
     """
 
-    def __init__(self, program: Program, inputs: Inputs, block: Block):
+    def __init__(self, program: Program, inputs: Inputs, block: Block, deadline: float):
         self._program, self._inputs, self._block = program, inputs, block
-        self._places = np.unique(block.owners).tolist()
+        self._places, self._deadline = np.unique(block.owners).tolist(), deadline
 
     def score(self, masks: jax.Array, running: jax.Array | None) -> Array:
         choices = np.asarray(masks)
@@ -144,8 +149,19 @@ class _HostStepper:
 
         def score_problem(place: int) -> None:
             problem, own = self._block.problems[place], wanted & (self._block.owners == place)
-            subsets = problem.constraints.expand(choices[own].reshape(-1, choices.shape[2]))
-            fitness[own] = problem.evaluator.remembered(subsets).reshape(-1, choices.shape[1])
+
+            def fill(repeats: np.ndarray, candidates: slice) -> None:
+                chosen = choices[repeats, candidates]
+                subsets = problem.constraints.expand(chosen.reshape(-1, chosen.shape[2]))
+                scores = problem.evaluator.remembered(subsets)
+                fitness[repeats, candidates] = scores.reshape(chosen.shape[:2])
+
+            # One generation of scikit-learn's fits may outlast the limit, so it can end part way.
+            count, done = choices.shape[1], 0
+            for piece in paced(count, 1, count, math.inf if problem.on_kernel else self._deadline):
+                fill(own, slice(piece.start, done := piece.stop))
+            for at in range(done, count if running is None else 0):  # each repeat needs one subset
+                fill(own & np.isinf(fitness).all(axis=1), slice(at, at + 1))
 
         list(threads.in_threads(score_problem, self._places))
         return fitness

@@ -2,6 +2,7 @@
 
 import html
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,8 +10,9 @@ import numpy as np
 
 from heartjax import threads
 from heartjax.engine.front import Front, FrontBuilder, Seen, selected_names
+from heartjax.engine.pacing import is_past, paced
 from heartjax.engine.planner import Planner
-from heartjax.engine.tables import subset_table
+from heartjax.engine.tables import UnfinishedTable, subset_table
 from heartjax.errors import InputError
 from heartjax.fitness.masks import pack
 from heartjax.fitness.problem import Problem
@@ -18,6 +20,8 @@ from heartjax.hints import Progress
 
 _PIECE_CELLS = 2**21
 _TABLE_PIECE = 2**16
+
+_Pieces = Iterator[tuple[np.ndarray, np.ndarray]]  # packed masks, and their fitness
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,37 +65,63 @@ def exhaustive(
     Raises:
         InputError: If there are more than 2**26 subsets, or they would take many hours.
     """
-    planner = Planner(problem)
-    constraints = problem.constraints
-    builder = FrontBuilder(len(constraints.free))
     with threads.limited_cores(n_jobs):
-        planner.check_exhaustive()
-        pieces = _from_table if planner.enumerates_by_table else _by_size
-        for words, fitness in pieces(problem, progress):
-            builder.add(Seen(np.zeros(len(words), int), words, fitness))
+        Planner(problem).check_exhaustive()
+        front, count = enumerate_front(problem, progress)
+    return Optimum(front.masks[front.fitness.argmin()], float(front.fitness.min()), front, count)
+
+
+def enumerate_front(
+    problem: Problem, progress: Progress | None = None, deadline: float = math.inf
+) -> tuple[Front, int]:
+    """Score allowed subsets until the deadline. Return the best of each size, and their count."""
+    constraints = problem.constraints
+    builder, count = FrontBuilder(len(constraints.free)), 0
+    by_table = problem.evaluator.table is not None or Planner(problem).enumerates_by_table
+    for words, fitness in (_from_table if by_table else _by_size)(problem, progress, deadline):
+        builder.add(Seen(np.zeros(len(words), int), words, fitness))
+        count += int(np.sum(np.bitwise_count(words).sum(axis=1) <= constraints.most_free))
+    count -= not constraints.always.any()  # the first of all was the empty subset
     choices, fitness = builder.entries()
-    if not len(fitness):
+    if not len(fitness) and count == constraints.count():
         raise InputError(f"No subset has a finite {problem.metric}. Choose another metric or cv.")
-    front = Front(constraints.expand(choices), fitness, problem.feature_names)
-    return Optimum(front.masks[fitness.argmin()], float(fitness.min()), front, constraints.count())
+    return Front(constraints.expand(choices), fitness, problem.feature_names), count
 
 
-def _from_table(problem: Problem, progress: Progress | None) -> Iterator[tuple[np.ndarray, ...]]:
-    table = np.asarray(subset_table(problem, progress))
+def subsets_of_size(problem: Problem, size: int, deadline: float) -> Iterator[np.ndarray]:
+    """Yield all masks of `size` free features in pieces, until the deadline."""
+    width = len(problem.constraints.free)
+    subsets = itertools.combinations(range(width), size)
+    for piece in paced(math.comb(width, size), *piece_limits(problem), deadline):
+        places = np.array(list(itertools.islice(subsets, len(piece))), np.intp)
+        choices = np.zeros((len(piece), width), bool)
+        np.put_along_axis(choices, places, True, axis=1)
+        yield choices
+
+
+def piece_limits(problem: Problem) -> tuple[int, int]:
+    """The fewest and the most masks to score at once."""
+    return Planner(problem).least_piece, max(256, _PIECE_CELLS // problem.n_features)
+
+
+def _from_table(problem: Problem, progress: Progress | None, deadline: float) -> _Pieces:
+    try:
+        table = np.asarray(subset_table(problem, progress, deadline))
+    except UnfinishedTable as unfinished:
+        table = unfinished.entries
     for start in range(0, len(table), _TABLE_PIECE):
         fitness = table[start : start + _TABLE_PIECE]
         yield np.arange(start, start + len(fitness), dtype=np.uint32)[:, None], fitness
 
 
-def _by_size(problem: Problem, progress: Progress | None) -> Iterator[tuple[np.ndarray, ...]]:
+def _by_size(problem: Problem, progress: Progress | None, deadline: float) -> _Pieces:
     constraints = problem.constraints
-    width, count, done = len(constraints.free), constraints.count(), 0
+    count, done = constraints.count(), 0
     for size in range(constraints.most_free + 1):
-        subsets = itertools.combinations(range(width), size)
-        while piece := list(itertools.islice(subsets, max(256, _PIECE_CELLS // width))):
-            choices = np.zeros((len(piece), width), bool)
-            np.put_along_axis(choices, np.array(piece, np.intp), True, axis=1)
+        for choices in subsets_of_size(problem, size, deadline):
             yield pack(choices), problem.fitness(constraints.expand(choices))
-            done += len(piece)
+            done += len(choices)
             if progress:
                 progress(min(1, done / count))
+        if is_past(deadline):
+            return

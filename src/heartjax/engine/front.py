@@ -1,4 +1,4 @@
-"""The best subset of each size."""
+"""The best of the scored subsets, for each size."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +15,11 @@ from heartjax.fitness.masks import pack, unpack, words_in
 
 @dataclass(frozen=True, eq=False)
 class Front:
-    """The best subset of each size that was seen, smallest first.
+    """A subset for each size, smallest first.
+
+    From `exhaustive`, each is the best of its size. The selector has searched each size that it
+    lists. From `search` and `sweep` they are only the best visited, which may be poor at sizes that
+    the optimizer passed by.
 
     Attributes:
         masks: bool (sizes, features).
@@ -33,6 +37,13 @@ class Front:
 
     def __len__(self) -> int:
         return len(self.fitness)
+
+    def merged(self, other: "Front") -> "Front":
+        """Return the fitter subset of each size."""
+        builder = FrontBuilder(len(self.feature_names))
+        for front in (self, other):
+            builder.add_masks(front.masks, front.fitness)
+        return Front(*builder.entries(), self.feature_names)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per size: `n_selected`, `fitness` and `selected`."""

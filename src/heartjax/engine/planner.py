@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from heartjax import settings, threads
+from heartjax.engine.pacing import ENUMERATION_SHARE, PIECE_SECONDS
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.device_scorer import DeviceScorer
@@ -26,6 +27,8 @@ _AFFORDABLE_SECONDS = 5.0  # `auto` enumerates what takes less than this
 _REGRET_SECONDS = 1.0  # a fair price for a table's regret and hit rate
 _MOST_SECONDS = 6 * 3600
 _UNTIMED_FITS = 2**10  # so few are never refused
+_NEGLIGIBLE_SECONDS, _NEGLIGIBLE_FITS = 0.5, 100  # on a kernel, and with scikit-learn
+_MOST_NEGLIGIBLE, _MOST_UNTIMED_PIECE = 2**12, 2**14  # subsets, since a guess may be wrong
 _NEW_SHARE = 0.3  # roughly how many of a search's subsets have not been scored before
 _STEP_SECONDS = 1e-6  # the cost of one direct evaluation, apart from the fit
 _LEAST_UNION_BITS, _LEAST_UNION_SECONDS = 10, 0.5  # less cannot repay another compilation
@@ -84,14 +87,16 @@ class Planner:
     def __init__(self, problem: Problem):
         self._constraints, self._evaluator = as_problem(problem).constraints, problem.evaluator
         self._width, self._on_kernel = len(self._constraints.free), problem.on_kernel
-        self._count = self._constraints.count(above=MOST_SUBSETS)
+        # Python refuses to print the whole number for a very wide table.
+        self._count = min(self._constraints.count(above=MOST_SUBSETS), MOST_SUBSETS + 1)
 
     def plans(
         self, specs: Sequence[SearchSpec], table: bool | None, afresh: bool = False
     ) -> list[Plan]:
         """Plan searches that can share one table.
 
-        `table` forces it or forbids it. `afresh` decides as if none had been built yet.
+        `table` forces it, or forbids it along with any other way to score every subset. `afresh`
+        decides as if none had been built yet.
         """
         if table not in (None, True, False):
             raise InputError(f"table must be true, false or unset, not {table!r}.")
@@ -100,6 +105,7 @@ class Planner:
                 f"A subset table holds at most {MOST_TABLE_BITS} features, and there are "
                 f"{self._width:,}. Leave table unset."
             )
+        may_enumerate = table is None or table
         if table is not None:
             reason = f"table is {str(bool(table)).lower()}"
         elif self._evaluator.table is not None and not afresh:
@@ -111,12 +117,27 @@ class Planner:
         exact = Plan("exact", False, f"their number is only {self._count:,}", layout)
         on_device = bool(table) or self._evaluator.in_program is not None
         searched = Plan("table" if table else "direct", on_device, reason, layout)
-        return [exact if self._solves(spec) else searched for spec in specs]
+        if not self._width:  # an optimizer would have nothing to choose
+            return [exact] * len(specs)
+        return [exact if may_enumerate and self._solves(spec) else searched for spec in specs]
 
     def chunk(self, plan: Plan, subsets: int) -> int:
         """How many generations of that many subsets to run before the host looks up."""
         seconds = self._seconds(subsets) if plan.method == "direct" and plan.on_device else 0
         return max(1, int(_CHUNK_SECONDS / max(seconds, _CHUNK_SECONDS / MOST_CHUNK)))
+
+    @property
+    def least_piece(self) -> int:
+        """How many subsets to score, at least, between two looks at the clock."""
+        guess = self._subsets_in(PIECE_SECONDS, _MOST_UNTIMED_PIECE) if self._on_kernel else 0
+        return max(threads.cores(), guess)
+
+    @property
+    def negligible_subsets(self) -> int:
+        """So many more subsets make no search much slower, however short it was."""
+        if not self._on_kernel:
+            return _NEGLIGIBLE_FITS
+        return self._subsets_in(_NEGLIGIBLE_SECONDS, _MOST_NEGLIGIBLE)
 
     @property
     def enumerates_by_table(self) -> bool:
@@ -139,7 +160,7 @@ class Planner:
 
     def _table_pays(self, specs: Sequence[SearchSpec]) -> bool:
         """Whether building the table costs less than scoring directly for all of `specs`."""
-        limit = min(spec.most_seconds for spec in specs) / 2
+        limit = ENUMERATION_SHARE * min(spec.most_seconds for spec in specs)
         if self._width > MOST_TABLE_BITS or (limit < math.inf and self._table_seconds() > limit):
             return False
         submitted = sum(spec.per_repeat * spec.repeats for spec in specs)
@@ -150,11 +171,12 @@ class Planner:
         return self._table_seconds() <= direct + _REGRET_SECONDS
 
     def _solves(self, spec: SearchSpec) -> bool:
-        if not self._width:
-            return True
         if not isinstance(spec.optimizer, DistributionSearch) or self._count > MOST_SUBSETS:
             return False
-        if spec.time_limit is not None and self._exact_seconds() > spec.time_limit:
+        if (
+            spec.time_limit is not None
+            and self._exact_seconds() > ENUMERATION_SHARE * spec.time_limit
+        ):
             return False
         if self._count <= spec.per_repeat or spec.evaluations is not None:
             return self._count <= spec.per_repeat
@@ -165,6 +187,9 @@ class Planner:
     def _seconds(self, subsets: float) -> float:
         speed = self._evaluator.layout.speed if self._on_kernel else threads.cores()
         return subsets * self._evaluator.scorer.seconds / speed
+
+    def _subsets_in(self, seconds: float, most: int) -> int:
+        return round(seconds / max(self._seconds(1), seconds / most))
 
     def _union_seconds(self) -> float:
         """Infinite, unless the kernel has that shortcut and it pays."""

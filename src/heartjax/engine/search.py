@@ -3,15 +3,19 @@
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from heartjax import devices, settings, threads
 from heartjax.engine.batch import rescaled, run_batch
-from heartjax.engine.exhaustive import exhaustive
+from heartjax.engine.exhaustive import enumerate_front
+from heartjax.engine.front import Front
+from heartjax.engine.pacing import enumeration_deadline
 from heartjax.engine.planner import Plan, Planner
 from heartjax.engine.result import SearchResult
 from heartjax.engine.spec import OptimizerLike, SearchSpec
+from heartjax.engine.tables import UnfinishedTable
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Progress
 from heartjax.settings import SearchSettings
@@ -46,8 +50,11 @@ def search(
         evaluations: The most subsets that a repeat may submit.
         patience: Stop a repeat after this many generations with no improvement.
         time_limit: Stop after about this many seconds. Results then depend on the machine.
-        table: Whether to run on the subset table; by default, if that is cheaper. The subsets
-            found are the same either way, but only the table gives regret and hit rate.
+            Scoring every subset gets half of them. If that is too few, the optimizer gets the rest
+            and nothing is certified.
+        table: Whether to run on the subset table; by default, if that is cheaper. An optimizer
+            finds the same subsets either way, but only the table gives regret and hit rate. False
+            also keeps "auto" from enumerating.
         n_jobs: The most CPU cores to use; by default all. It changes no result.
         progress: Called with the share of the work that is done.
     """
@@ -62,7 +69,10 @@ def search_many(
     table: bool | None = None,
     progress: Progress | None = None,
 ) -> list[SearchResult]:
-    """Run one search on each of several problems. Those of one shape share batches and programs."""
+    """Run one search on each of several problems. Those of one shape share batches and programs.
+
+    They share the time limit too.
+    """
     deadline = time.monotonic() + spec.most_seconds
     batches: dict[Hashable, list[tuple[Problem, Plan]]] = defaultdict(list)
     for problem in problems:
@@ -73,15 +83,32 @@ def search_many(
     for members in batches.values():
         batch, plan = [problem for problem, _ in members], members[0][1]
         report = rescaled(progress, len(results) / len(problems), len(batch) / len(problems))
-        if plan.method == "exact":
-            found, most = [], devices.programs_at_once()
-            for result in threads.in_threads(lambda problem: _solve(problem, spec), batch, most):
-                found.append(result)
-                report(len(found) / len(batch))
-        else:
-            found = run_batch(batch, spec, plan, deadline, report)
+        found = _on_plan(batch, spec, plan, deadline, report)
         results.update(zip(map(id, batch), found, strict=True))
     return [results[id(problem)] for problem in problems]
+
+
+def with_front(result: SearchResult, front: Front, evaluations: int) -> SearchResult:
+    """Add what more `evaluations` found to a result, as a part of its last iteration.
+
+    If the front has a better subset, the repeats that ended on the result's best move to it.
+    """
+    masks, fitness, curves = result.masks.copy(), result.fitness.copy(), result.curves.copy()
+    best = front.fitness.argmin()
+    if (front.fitness[best], front.sizes[best]) < (fitness.min(), result.best_mask.sum()):
+        leading = (masks == result.best_mask).all(axis=1)
+        masks[leading] = front.masks[best]
+        fitness[leading] = curves[leading, -1] = front.fitness[best]
+    per_repeat = -(-evaluations // len(masks))
+    return replace(
+        result,
+        masks=masks,
+        fitness=fitness,
+        curves=curves,
+        evaluations=result.evaluations + per_repeat,
+        spent=np.append(result.spent[:-1], result.spent[-1] + per_repeat),
+        front=front,
+    )
 
 
 def _batch_of(problem: Problem, plan: Plan) -> Hashable:
@@ -91,18 +118,45 @@ def _batch_of(problem: Problem, plan: Plan) -> Hashable:
     return plan.method, plan.layout, len(constraints.free), constraints.most_free, kernel
 
 
-def _solve(problem: Problem, spec: SearchSpec) -> SearchResult:
-    exact = exhaustive(problem)
+def _on_plan(
+    problems: list[Problem], spec: SearchSpec, plan: Plan, deadline: float, progress: Progress
+) -> list[SearchResult]:
+    if plan.method != "exact":
+        try:
+            return run_batch(problems, spec, plan, deadline, progress)
+        except UnfinishedTable:
+            return _directly(problems, spec, deadline, progress)
+    results, most = [], devices.programs_at_once()
+    for result in threads.in_threads(lambda each: _solve(each, spec, deadline), problems, most):
+        results.append(result)
+        progress(len(results) / len(problems))
+    return results
+
+
+def _directly(
+    problems: list[Problem], spec: SearchSpec, deadline: float, progress: Progress
+) -> list[SearchResult]:
+    """Spend the rest of the time on the optimizer, where scoring every subset took too long."""
+    [plan] = Planner(problems[0]).plans([spec], table=False)
+    return [run_batch([problem], spec, plan, deadline, progress)[0] for problem in problems]
+
+
+def _solve(problem: Problem, spec: SearchSpec, deadline: float) -> SearchResult:
+    front, count = enumerate_front(problem, deadline=enumeration_deadline(deadline))
+    if count < problem.constraints.count():
+        [result] = _directly([problem], spec, deadline, lambda share: None)
+        return with_front(result, front.merged(result.front), count)
+    least = float(front.fitness.min())
     return SearchResult(
         problem.name,
         spec.label,
         spec.population,
         problem.metric,
-        masks=np.tile(exact.mask, (spec.repeats, 1)),
-        fitness=np.full(spec.repeats, exact.fitness, np.float32),
-        curves=np.full((spec.repeats, spec.iterations), exact.fitness, np.float32),
-        evaluations=np.full(spec.repeats, exact.evaluations),
-        spent=np.full(spec.iterations, exact.evaluations),
-        front=exact.front,
-        optimum=exact.fitness,
+        masks=np.tile(front.masks[front.fitness.argmin()], (spec.repeats, 1)),
+        fitness=np.full(spec.repeats, least, np.float32),
+        curves=np.full((spec.repeats, spec.iterations), least, np.float32),
+        evaluations=np.full(spec.repeats, count),
+        spent=np.full(spec.iterations, count),
+        front=front,
+        optimum=least,
     )

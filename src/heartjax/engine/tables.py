@@ -1,5 +1,6 @@
 """Build the subset table: the fitness of every subset, indexed by the bits of its free features."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from heartjax import devices, threads
 from heartjax.engine.objectives import KernelObjective, TableObjective
+from heartjax.engine.pacing import is_past, paced
 from heartjax.engine.planner import Planner
 from heartjax.fitness.arrays import Array
 from heartjax.fitness.device_scorer import DeviceScorer
@@ -20,28 +22,50 @@ _PADDED_SIZE, _PADDED_TABLES = 2**24, 16
 _PIECE_BITS, _SLOW_PIECE_BITS = 14, 9
 
 
-def subset_table(problem: Problem, progress: Progress | None = None) -> jax.Array:
-    """Return the problem's table, on the device. It is built on first use."""
+class UnfinishedTable(Exception):
+    """The time ran out while a table was built. `entries` holds its beginning."""
+
+    def __init__(self, pieces: Sequence[Array]):
+        super().__init__()
+        self.entries = np.concatenate([np.ravel(piece) for piece in pieces])
+
+
+def subset_table(
+    problem: Problem, progress: Progress | None = None, deadline: float = math.inf
+) -> jax.Array:
+    """Return the problem's table, on the device. It is built on first use.
+
+    Raises:
+        UnfinishedTable: If the deadline passes first.
+    """
     size = 2 ** len(problem.constraints.free)
 
-    def reported(pieces: Iterator[Array]) -> Iterator[Array]:
-        filled = 0
+    def gathered(pieces: Iterator[Array]) -> list[Array]:
+        done, filled = [], 0
         for piece in pieces:
-            yield piece
+            done.append(piece)
             filled += piece.size
             if progress:
                 progress(min(1, filled / size))
+            if filled < size and is_past(deadline):
+                break
+        if filled < size:
+            raise UnfinishedTable(done)
+        return done
 
     def build() -> jax.Array:
         if problem.evaluator.in_program is not None and size > 1:
-            return _joined(list(reported(_pieces_on_device(problem))), size)
-        pieces = _pieces_by_unions if Planner(problem).builds_by_unions else _pieces_from_host
-        return jax.device_put(np.concatenate(list(reported(pieces(problem)))))
+            return _joined(gathered(_pieces_on_device(problem)), size)
+        unions = Planner(problem).builds_by_unions
+        pieces = _pieces_by_unions(problem) if unions else _pieces_from_host(problem, deadline)
+        return jax.device_put(np.concatenate(gathered(pieces)))
 
     return problem.evaluator.kept_table(build)
 
 
-def table_objective(problems: Sequence[Problem], progress: Progress) -> TableObjective:
+def table_objective(
+    problems: Sequence[Problem], progress: Progress, deadline: float
+) -> TableObjective:
     """Look subsets up in the problems' tables.
 
     A few small tables are padded to one length, so that one problem and several share programs.
@@ -53,7 +77,7 @@ def table_objective(problems: Sequence[Problem], progress: Progress) -> TableObj
             shares[place] = share
             progress(shares.mean())
 
-        return subset_table(problems[place], report)
+        return subset_table(problems[place], report, deadline)
 
     tables = list(threads.in_threads(build, range(len(problems)), devices.programs_at_once()))
     count = max(len(tables), min(_PADDED_TABLES, _PADDED_SIZE // len(tables[0])))
@@ -104,12 +128,12 @@ def _pieces_on_device(problem: Problem) -> Iterator[Array]:
     problem.evaluator.count_fits(problem.constraints.count())
 
 
-def _pieces_from_host(problem: Problem) -> Iterator[Array]:
+def _pieces_from_host(problem: Problem, deadline: float) -> Iterator[Array]:
     constraints, evaluator = problem.constraints, problem.evaluator
     width, quick = len(constraints.free), problem.on_kernel and evaluator.scorer.seconds < 1e-4
-    size = 2 ** min(width, _PIECE_BITS if quick else _SLOW_PIECE_BITS)
-    for start in range(0, 2**width, size):
-        masks = constraints.expand(choices_of(np.arange(start, start + size), width))
+    most = 2 ** (_PIECE_BITS if quick else _SLOW_PIECE_BITS)
+    for numbers in paced(2**width, Planner(problem).least_piece, most, deadline):
+        masks = constraints.expand(choices_of(np.arange(numbers.start, numbers.stop), width))
         piece = np.array(evaluator.weights.penalties(masks))
         allowed = np.isfinite(piece)
         piece[allowed] = evaluator.weights.fitness(evaluator.scores(masks[allowed]), piece[allowed])

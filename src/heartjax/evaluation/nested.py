@@ -19,6 +19,7 @@ from heartjax.evaluation.classifiers import paper_classifiers
 from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, OuterFold
 from heartjax.evaluation.outer_fold import untouched_predictions as untouched_predictions
 from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import LearningTask, define_task
 from heartjax.hints import Fold, Progress, TableLike
 from heartjax.prepare.preparation import as_frame, as_labels
@@ -54,7 +55,8 @@ def assess(
     """Estimate how a selector and its model do on new rows.
 
     Preparation, selection and fitting are redone inside each outer fold, and scored on its test
-    rows. The selector itself is left as it is.
+    rows. The selector itself is left as it is. Its `time_limit` and `evaluations` apply to each
+    fold's search, so a limit of 10 seconds allows 200 for 20 folds.
 
     Args:
         selector: A `FeatureSelector`.
@@ -96,10 +98,14 @@ def _assess(
     splits = [fold for each in rounds for fold in each]
     others = paper_classifiers(seed) if outer.classifiers and task.target.categorical else {}
 
+    if groups is not None:  # fail before any search, and name a cv that suits every fold
+        scarcest = min(splits, key=lambda fold: len(pd.unique(np.ravel(groups)[fold[0]])))
+        _holdout(frame, labels, groups, scarcest, options)
+
     outcomes: list[Outcome] = []
     notes: dict[str, str] = {}
     for batch in _batches(splits, frame.size):
-        holdouts = [Holdout(frame, labels, fold, groups=groups, **options) for fold in batch]
+        holdouts = [_holdout(frame, labels, groups, fold, options) for fold in batch]
         done = len(outcomes)
         parts = [
             OuterFold(holdout, spec, others, _fold_folder(folder, number))
@@ -155,7 +161,32 @@ def _outer_rounds(
         repeats = 4 if len(frame) <= 500 else 2 if len(frame) <= 2000 else 1
     seeds = np.random.default_rng(seed).integers(2**32, size=whole_number("repeats", repeats))
     stratify = task.target.categorical
-    return [make_folds(count, frame, labels, groups, seed=int(s), stratify=stratify) for s in seeds]
+    return [
+        make_folds(count, frame, labels, groups, seed=int(s), stratify=stratify, setting="folds")
+        for s in seeds
+    ]
+
+
+def _holdout(
+    frame: pd.DataFrame,
+    labels: np.ndarray,
+    groups: ArrayLike | None,
+    fold: Fold,
+    options: dict[str, Any],
+) -> Holdout:
+    """Set a fold's test rows aside. Say so if it is their loss that makes a setting fail."""
+    try:
+        return Holdout(frame, labels, fold, groups=groups, **options)
+    except InputError as error:
+        try:
+            Problem(frame, labels, groups=groups, **options)
+        except InputError as on_all_rows:
+            if str(on_all_rows) == str(error):
+                raise error from None
+        raise InputError(
+            f"An outer fold leaves {len(fold[0]):,} of {len(frame):,} rows for the search, whose "
+            f"own cv splits them again. {error}"
+        ) from error
 
 
 def _batches(splits: list[Fold], cells: int) -> Iterator[list[Fold]]:

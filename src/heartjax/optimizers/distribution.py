@@ -17,7 +17,7 @@ from heartjax.optimizers.base import (
     rows_at,
     setting,
 )
-from heartjax.optimizers.draws import Draws, Shape, scramble, stable_order
+from heartjax.optimizers.draws import MOST_PAIRWISE, Draws, Shape, scramble, stable_order
 
 _DRAFTS = 3  # drafts per candidate, so that enough of them are new
 _FILTER_BITS = 16
@@ -69,8 +69,7 @@ class DistributionSearch(Optimizer):
         parents = rows_at(elite.masks, (draws.uniform((count,)) ** 3 * size).astype(jnp.int32))
         drafts = jnp.where(local, _neighbours(parents, draws), sampled)
         marks = _fingerprints(drafts)
-        repeated = jnp.tril(marks[:, None] == marks[None], -1).any(1)
-        old = repeated | (rows_at(seen, _slots(marks)) == marks) | ~drafts.any(1)
+        old = _repeated(marks) | (rows_at(seen, _slots(marks)) == marks) | ~drafts.any(1)
         chosen = rows_at(drafts, stable_order(old.astype(jnp.int32))[:size])
         return chosen.astype(jnp.float32), state.memory
 
@@ -101,6 +100,15 @@ def _neighbours(masks: jax.Array, draws: Draws) -> jax.Array:
 def _fingerprints(masks: jax.Array) -> jax.Array:
     codes = scramble(lax.iota(jnp.uint32, masks.shape[1]) + 1)[None]
     return scramble(jnp.where(masks, codes, np.uint32(0)).sum(1, dtype=jnp.uint32))
+
+
+def _repeated(marks: jax.Array) -> jax.Array:
+    """Mark each fingerprint that equals an earlier one."""
+    if len(marks) <= MOST_PAIRWISE:
+        return jnp.tril(marks[:, None] == marks[None], -1).any(1)
+    order = stable_order(marks)
+    ordered = rows_at(marks, order)
+    return jnp.zeros(len(marks), bool).at[order[1:]].set(ordered[1:] == ordered[:-1])
 
 
 def _slots(fingerprints: jax.Array) -> jax.Array:

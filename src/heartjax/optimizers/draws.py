@@ -14,6 +14,8 @@ from jax import lax
 Shape = tuple[int, ...]
 
 _GOLDEN = 0x9E3779B9
+# Comparing all pairs beats a sort or a binary search, but takes memory by the square.
+MOST_PAIRWISE = 512
 
 
 def scramble(bits: jax.Array) -> jax.Array:
@@ -71,8 +73,8 @@ def levy_sigma(beta: jax.Array | float) -> jax.Array:
 
 
 def stable_order(values: jax.Array) -> jax.Array:
-    """A stable `argsort`. For a population, comparing all pairs beats XLA's CPU sort."""
-    if len(values) > 512:
+    """A stable `argsort`."""
+    if len(values) > MOST_PAIRWISE:
         return jnp.argsort(values, stable=True)
     places = jnp.arange(len(values), dtype=jnp.int32)
     rows, columns = values[:, None], values[None]

@@ -12,7 +12,7 @@ from heartjax.optimizers.base import (
     rows_at,
     setting,
 )
-from heartjax.optimizers.draws import Draws
+from heartjax.optimizers.draws import MOST_PAIRWISE, Draws
 
 
 class Genetic(Optimizer):
@@ -51,4 +51,6 @@ def _roulette(fitness: jax.Array, draws: Draws, shape: tuple[int, int]) -> jax.A
     weights = 1 / (1 + jnp.maximum(fitness, 0))
     edges = jnp.cumsum(jnp.rint(weights * (2**30 / len(fitness))).astype(jnp.int32) + 1)
     spins = draws.integers(shape, edges[-1])
+    if len(edges) > MOST_PAIRWISE:
+        return jnp.searchsorted(edges, spins, side="right")
     return (spins[..., None] >= edges[None, None]).sum(2, dtype=jnp.int32)
