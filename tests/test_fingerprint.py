@@ -27,6 +27,7 @@ PROGRAMS = {
     "keyword of a call": "def it(x): return print(aNUMBER=x)",
     "closure": "it = (lambda k: lambda x: x * k)(NUMBER)",
     "partial": "it = functools.partial(lambda x, k: x * k, k=NUMBER)",
+    "named partial": "it = functools.update_wrapper(functools.partial(max, NUMBER), max)",
     "global": "K = NUMBER\ndef it(x): return [each * K for each in x]",
     "helper": "def f(x): return f(x - 1) if x else NUMBER\ndef it(x): return f(x)",
     "inner class": "def it():\n class A:\n  k = NUMBER\n return A",

@@ -130,6 +130,8 @@ def _state(value: Any) -> list[object]:
     """What an object holds. For most, that is what a copy of it would be made from."""
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
     if isinstance(value, property):
         return [value.fget, value.fset]
     if isinstance(value, functools.cached_property):
