@@ -17,6 +17,7 @@ from heartjax.cli.schemas import (
     HoldoutTaskSettings,
     Names,
     RoleSettings,
+    TableTaskSettings,
     TaskSettings,
 )
 from heartjax.data.dataset import Dataset
@@ -46,9 +47,26 @@ def dataset(data: DataSettings) -> Dataset:
     return _dataset(_data_key(data))
 
 
+def problem_options(settings: TableTaskSettings) -> dict[str, Any]:
+    """Return the problem's settings. A column that was left out needs no ban and no cost."""
+    data, options = dataset(settings.data), arguments(settings, ProblemSettings)
+    gone = {name.casefold() for name in data.left_out} - {name.casefold() for name in data.X}
+    for name in listed(options["always"] or []):
+        if str(name).casefold() in gone:
+            raise InputError(
+                f"always names {name!r}, which was left out of the data. Add it to data.keep, or "
+                "take it from data.drop."
+            )
+    if never := options["never"]:
+        options["never"] = [name for name in listed(never) if str(name).casefold() not in gone]
+    if isinstance(costs := options["costs"], dict):
+        options["costs"] = {name: costs[name] for name in costs if str(name).casefold() not in gone}
+    return options
+
+
 def holdout(settings: HoldoutTaskSettings) -> Holdout:
     """Jobs of one multirun share the holdout, and with it the subset table."""
-    options = arguments(settings, ProblemSettings) | {
+    options = problem_options(settings) | {
         "model": settings.model,
         "one_hot": settings.data.one_hot,
         "seed": settings.seed,
@@ -116,8 +134,17 @@ def _dataset(key: str) -> Dataset:
 @functools.lru_cache(maxsize=8)
 def _holdout(data_key: str, options_key: str) -> Holdout:
     data, options = _dataset(data_key), json.loads(options_key)
-    options["model"] = model(options["model"], options["metric"])
+    own = json.loads(options_key, object_hook=_with_number_keys)["model"]
+    options["model"] = model(own, options["metric"])
     return Holdout(data.X, data.y, groups=data.groups, name=data.name, **options)
+
+
+def _with_number_keys(mapping: dict[str, Any]) -> dict[str | int, Any]:
+    """JSON turns keys into text, such as the classes in a model's `class_weight`."""
+    return {
+        int(key) if key.removeprefix("-").isdecimal() else key: value
+        for key, value in mapping.items()
+    }
 
 
 def _own_class(path: str) -> type:

@@ -17,6 +17,7 @@ from heartjax.cli.compilation_cache import cache_compiled_programs
 from heartjax.cli.failures import explain
 from heartjax.cli.finished import RESULT
 from heartjax.cli.outputs import REPORT, Outputs, all_present
+from heartjax.cli.overrides import readable
 from heartjax.cli.schemas import TaskSettings
 from heartjax.cli.settings import task_settings
 from heartjax.cli.task import Outcome, Record, Task
@@ -49,7 +50,7 @@ def run_job_of_many(config: DictConfig, visible_gpus: str | None, folder: Path) 
     # A launcher may have started this process, with an environment of its own.
     take_gpu_memory_as_needed()
     gpu.reveal_gpus(hydra, visible_gpus)
-    label = f"Job {hydra.job.num} ({hydra.job.override_dirname})"
+    label = f"Job {hydra.job.num} ({readable(hydra.job.override_dirname)})"
     terminal.say(label)
     try:
         run_job(config, folder)

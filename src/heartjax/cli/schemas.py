@@ -38,7 +38,7 @@ def _default(function: Callable[..., object], argument: str) -> Any:
 class FormatSettings:
     """How a file is read. `heartjax.load` describes each field."""
 
-    missing: Names | Mapping[str, Names] = ()
+    missing: Names | Mapping[str, Names] | None = None
     sheet: str | int | None = None
     encoding: str | None = None
     separator: str | None = None

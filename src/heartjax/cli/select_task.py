@@ -20,7 +20,7 @@ from heartjax.evaluation.nested import assess
 from heartjax.hints import Progress
 from heartjax.report import sections
 from heartjax.selector import FeatureSelector
-from heartjax.settings import ProblemSettings, SearchSettings
+from heartjax.settings import SearchSettings
 
 _FINAL_SHARE = 0.1  # of the progress bar
 
@@ -81,7 +81,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
 
     def _selector(self) -> FeatureSelector:
         settings = self.settings
-        options = arguments(settings, ProblemSettings, SearchSettings)
+        options = configured.problem_options(settings) | arguments(settings, SearchSettings)
         options["optimizer"] = list(configured.optimizers(settings.optimizer).values())
         configured.refuse_unused_transfer(options["optimizer"], settings.transfer)
         for name in ("optimizer", "population", "transfer"):

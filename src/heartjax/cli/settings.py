@@ -8,7 +8,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from heartjax.cli.configured import listed
 from heartjax.cli.groups import GROUPS
-from heartjax.cli.overrides import cost_name
+from heartjax.cli.overrides import BY_NAME, mapped_settings, restore_mappings
 from heartjax.cli.schemas import DATASET, DataSettings, TableTaskSettings, TaskSettings
 from heartjax.cli.task import Record
 from heartjax.cli.tasks import TASKS
@@ -28,11 +28,7 @@ def task_settings(config: DictConfig) -> TaskSettings:
     refuse_strangers(config)
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     values = cast(Record, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
-    if named := values.pop("named_costs", None):
-        if not isinstance(values.get("costs"), dict | None):
-            raise InputError("Give costs as a list or by name, not both.")
-        costs = {cost_name(key): cost for key, cost in named.items()}
-        values["costs"] = {**(values.get("costs") or {}), **costs}
+    restore_mappings(values)
     settings = _filled(TASKS[values["task"]].schema(), values)
     if isinstance(settings, TableTaskSettings):
         settings = replace(settings, data=_with_one_source(settings.data))
@@ -47,8 +43,10 @@ def refuse_strangers(config: DictConfig) -> None:
     """Refuse a key that the task lacks. A config file, a group or `+key=` can bring one in."""
     values = _unresolved(config)
     values.pop("hydra", None)
-    if "named_costs" in values:
-        values["costs"] = values.pop("named_costs")
+    for setting in mapped_settings(values):
+        if setting.partition(".")[0] not in values:
+            raise refusal(setting, config)
+    values.pop(BY_NAME, None)
     defaults = asdict(look_up("task", values.get("task"), TASKS).schema())
     for name, value in values.items():
         if name not in defaults:
@@ -86,6 +84,8 @@ def record(settings: TaskSettings) -> Record:
     """Return a job's settings, as format 1 of `result.json` has them."""
     values = plain(asdict(settings))
     del values["n_jobs"]
+    if "data" in values and values["data"]["missing"] is None:
+        values["data"]["missing"] = []
     return values | {name: [] for name in ("always", "never") if values.get(name, []) is None}
 
 
