@@ -98,7 +98,7 @@ def test_a_multirun_restores_its_own_outputs_and_its_jobs(grid, data, no_search)
         (grid / name).unlink()
     assert heartjax(*GRID, data, "seed=0,1", "export=md", folder=grid).status == 0
     assert all(contents(grid)[name] == before[name] for name in ("summary.csv", "1/runs.csv"))
-    assert list(grid.glob("0/export/*.md"))
+    assert list(grid.glob("0/export/*.md")) and list(grid.glob("export/*.md"))
 
 
 def test_tables_come_back_from_the_archive_as_they_were(tmp_path):

@@ -5,12 +5,12 @@ a list of a tag and its contents.
 """
 
 import dataclasses
-import inspect
 import io
 import json
 import sys
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,9 +65,8 @@ class _Packer:
             return ["number", value.dtype.name, value.item()]
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if isinstance(value, Chart):
-            drawn = inspect.getclosurevars(value.draw).nonlocals
-            return self._node("chart", value.caption, drawn["plot"], *drawn["arguments"])
+        if isinstance(value, Chart) and isinstance(value.draw, partial):  # as `chart` makes it
+            return self._node("chart", value.caption, *value.draw.args)
         if fields := _fields(value):
             return self._node("record", type(value).__module__, type(value).__name__, fields)
         if isinstance(value, dict):

@@ -13,6 +13,7 @@ from pathlib import Path
 import hydra
 from hydra._internal.hydra import Hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.utils import JobReturn
 from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -93,28 +94,35 @@ def _run_many(app: Hydra, name: str, overrides: list[str]) -> int:
             overrides.append(protect(f"hydra.sweep.dir={config.hydra.sweep.dir}", False))
         with locked(folder, "command"):
             check_multirun(app, config, folder)
-            errors = _run_jobs(app, name, overrides, folder)
+            jobs = _run_jobs(app, name, overrides, folder)
+            errors = [job.return_value for job in jobs]
             if not all(errors):
                 require_one_provenance(folder)
-            return summarise(folder, errors)
+            return summarise(folder, errors, _export_formats(jobs))
     except ConfigCompositionException as error:
         if key := missing_key(error):
             raise InputError(f"Not every job has the setting {key}. Run them apart.") from error
         raise
 
 
-def _run_jobs(app: Hydra, name: str, overrides: list[str], folder: Path) -> list[str | None]:
-    """Return each job's error. If no job gets through, the earlier command stays on record."""
+def _run_jobs(app: Hydra, name: str, overrides: list[str], folder: Path) -> list[JobReturn]:
+    """Each job returns its error. If no job gets through, the earlier command stays on record."""
     run = partial(run_job_of_many, visible_gpus=os.environ.get(gpu.VISIBLE_GPUS), folder=folder)
     command = folder / "multirun.yaml"
     earlier = command.read_bytes() if command.exists() else None
-    errors: list[str | None] = []
+    jobs: list[JobReturn] = []
     try:
-        errors = [job.return_value for batch in app.multirun(name, run, overrides) for job in batch]
+        jobs = [job for batch in app.multirun(name, run, overrides) for job in batch]
     finally:
-        if earlier and all(errors):
+        if earlier and all(job.return_value for job in jobs):
             write_whole(command, earlier)
-    return errors
+    return jobs
+
+
+def _export_formats(jobs: list[JobReturn]) -> list[str]:
+    """This command's formats. A finished job's `result.json` holds those of its first run."""
+    asked = [job.cfg.export for job in jobs if job.cfg and not job.return_value]
+    return sorted({kind for each in asked for kind in ([each] if isinstance(each, str) else each)})
 
 
 def _error_of(job: Callable[[DictConfig], None], config: DictConfig) -> Exception | None:

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from heartjax.cli.job import RESULT
+from heartjax.cli.finished import RESULT, SUMMARY
 from heartjax.cli.settings import upgraded
 from heartjax.cli.task import Record
 from heartjax.data.words import counted
@@ -23,7 +24,7 @@ _IN_THE_NAME = ("data.name", "population", "transfer", "export")
 _OUTCOMES = ("fitness", "test_score", "estimate", "all_features_estimate")
 
 
-def summarise(folder: Path, errors: list[str | None]) -> int:
+def summarise(folder: Path, errors: list[str | None], export: Sequence[str]) -> int:
     """Write `summary.csv` and `report.html`, and return the exit status."""
     paths = sorted(folder.rglob(f"*/{RESULT}"), key=lambda path: (len(str(path)), path))
     jobs = {path.parent: read_json(path) for path in paths}
@@ -34,9 +35,9 @@ def summarise(folder: Path, errors: list[str | None]) -> int:
         done = f"{len(errors) - len(failures)} of {counted(len(errors), 'job')} finished."
         devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
         page = replace(page, answer=[done, *failures, *page.answer], footer=[f"Ran on {devices}."])
-        save_table(summary, folder / "summary.csv")
+        save_table(summary, folder / SUMMARY)
         page.save(folder / "report.html")
-        page.export(folder / "export", jobs[paths[-1].parent]["settings"]["export"])
+        page.export(folder / "export", export)
         terminal.show(replace(page, answer=[done, *page.answer[1 + len(failures) :]]))
         terminal.say(f"Report: {(folder / 'report.html').resolve()}")
     if failures:

@@ -1,6 +1,7 @@
 """Repeated nested cross-validation of a whole selection procedure."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,6 +23,7 @@ from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import LearningTask, define_task
 from heartjax.hints import Fold, Progress, TableLike
+from heartjax.locks import locked
 from heartjax.prepare.preparation import as_frame, as_labels
 from heartjax.prepare.splits import make_folds
 from heartjax.settings import AssessSettings
@@ -74,7 +76,8 @@ def assess(
     if not hasattr(selector, "search_setup"):
         raise InputError(f"assess needs a FeatureSelector, not {type(selector).__name__}.")
     outer = AssessSettings.among(locals())
-    with threads.limited_cores(selector.n_jobs if n_jobs is None else n_jobs):
+    lock = nullcontext() if folder is None else locked(Path(folder).expanduser(), "assessment")
+    with lock, threads.limited_cores(selector.n_jobs if n_jobs is None else n_jobs):
         return _assess(clone(selector), X, y, groups, outer, seed_number(seed), folder, progress)
 
 

@@ -2,6 +2,8 @@
 
 import importlib
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +36,11 @@ _HEADINGS = {
 
 def chart(caption: str, plot: str, *arguments: object) -> Chart:
     """A figure from `heartjax.plots`, which imports matplotlib only when one is drawn."""
-    return Chart(caption, lambda: getattr(importlib.import_module(_PLOTS), plot)(*arguments))
+    return Chart(caption, partial(_draw, plot, *arguments))
+
+
+def _draw(plot: str, *arguments: object) -> Any:
+    return getattr(importlib.import_module(_PLOTS), plot)(*arguments)
 
 
 def name_list(names: Sequence[str]) -> str:
