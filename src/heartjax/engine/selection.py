@@ -14,6 +14,7 @@ from heartjax.engine.search import search_many, with_front
 from heartjax.engine.sizes import search_sizes
 from heartjax.engine.spec import SearchSpec
 from heartjax.engine.store import Store
+from heartjax.fitness.digest import task_code
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Progress
 
@@ -33,7 +34,8 @@ class Selection:
         self.result: SearchResult | None = None
         self._store = None if folder is None else Store(folder)
         if self._store:
-            [self.key] = self._store.claim([{"problem": problem.digest, **spec.describe()}])
+            described = {"problem": problem.digest} | task_code(problem.task) | spec.describe()
+            [self.key] = self._store.claim([described])
             self.result = self._store.load(self.key)
 
     def finish(self, result: SearchResult) -> None:
