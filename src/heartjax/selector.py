@@ -13,11 +13,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heartjax import settings, threads
-from heartjax.engine.result import SearchResult
 from heartjax.engine.selection import Selection, run_selections
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Costs, CrossValidation, Estimator, Features, Progress, Scorer, TableLike
+from heartjax.prepare.groups import groups_of
 from heartjax.settings import ProblemSettings, SearchSettings
 
 
@@ -88,7 +88,10 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: TableLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Search for the best columns of `X`. Rows of one group stay on one side of each fold."""
+        """Search for the best columns of `X`.
+
+        Rows of one group stay on one side of each fold. By default, groups are those from `load`.
+        """
         self.fit_problem(X, y, groups)
         return self
 
@@ -104,14 +107,14 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
         `folder` saves the search once it finishes. The same call then searches nothing.
         """
-        options, spec = self.search_setup()
+        (options, spec), groups = self.search_setup(), groups_of(X, y, groups)
         as_it_is = hasattr(X, "columns") or isinstance(X, list)
         X = validate_data(self, X, dtype=None, ensure_all_finite=False, skip_check_array=as_it_is)
         if hasattr(X, "to_pandas"):  # scikit-learn 1.6 cannot read the names in a recent Polars
             self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
         with threads.limited_cores(self.n_jobs):
             problem = Problem(X, y, groups=groups, **options)
-            self.result_ = self._search(problem, spec, progress, folder)
+            self.result_ = run_selections([Selection(problem, spec, folder)], spec, progress)[0]
         self.n_features_in_ = problem.n_features
         self.support_ = self.result_.best_mask
         self.selected_ = problem.names(self.support_)
@@ -138,15 +141,6 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         # scikit-learn would turn a Polars frame of mixed types into Python objects.
         places = self.get_support(indices=True).tolist()
         return validate_data(self, X, reset=False, skip_check_array=True)[:, places]
-
-    def _search(
-        self,
-        problem: Problem,
-        spec: SearchSpec,
-        progress: Progress | None,
-        folder: str | Path | None,
-    ) -> SearchResult:
-        return run_selections([Selection(problem, spec, folder)], spec, progress)[0]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -9,12 +9,13 @@ from heartjax.cli import configured
 from heartjax.cli.configured import arguments, listed
 from heartjax.cli.schemas import ExhaustiveTaskSettings, HoldoutTaskSettings, SearchTaskSettings
 from heartjax.cli.task import Outcome, Record, TableTask
+from heartjax.digits import number
 from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.planner import Planner
 from heartjax.engine.sweep import sweep, sweep_specs
 from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.cross_check import cross_check
-from heartjax.evaluation.nested import untouched_predictions
+from heartjax.evaluation.outer_fold import untouched_predictions
 from heartjax.fitness.holdout import Holdout
 from heartjax.hints import Progress
 from heartjax.report import sections
@@ -50,9 +51,10 @@ class _HoldoutTask(TableTask[H]):
             "all_features_test_score": every,
         }
         answer = [
-            f"{lead}: {sections.name_list(names)} (fitness {fitness:.4f}).",
-            f"Its {problem.metric} on {len(holdout.test):,} held-out rows is {score:.3f}, against "
-            f"{every:.3f} with {baseline}. One split is noisy: task=select gives an interval.",
+            f"{lead}: {sections.name_list(names)} (fitness {number(fitness)}).",
+            f"Its {problem.metric} on {len(holdout.test):,} held-out rows is {number(score, 3)}, "
+            f"against {number(every, 3)} "
+            f"with {baseline}. One split is noisy: task=select gives an interval.",
             *problem.notes,
         ]
         untouched = untouched_predictions(holdout, *holdout.fit(mask))
@@ -90,7 +92,7 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
         )
         record, answer, data, untouched = self.findings(best.best_mask, fitness, lead)
         if best.optimum is not None and fitness > best.optimum:
-            answer.insert(1, f"No repeat reached the certified optimum, {best.optimum:.4f}.")
+            answer.insert(1, f"No repeat reached the certified optimum, {number(best.optimum)}.")
         record |= {"optimum": best.optimum, "summary": results.summary().to_dict("records")}
         check = cross_check(holdout.problem, np.concatenate([r.masks for r in results.results]))
         page = sections.search_page(results, answer, data, untouched)

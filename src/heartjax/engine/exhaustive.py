@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heartjax import threads
+from heartjax.digits import number
 from heartjax.engine.front import Front, FrontBuilder, Seen, selected_names
 from heartjax.engine.pacing import is_past, paced
 from heartjax.engine.planner import Planner
@@ -46,7 +47,7 @@ class Optimum:
 
     def __repr__(self) -> str:
         names = selected_names(self.mask, self.front.feature_names)
-        return f"Best of {self.evaluations:,} subsets: fitness {self.fitness:.4f} with {names}"
+        return f"Best of {self.evaluations:,} subsets: fitness {number(self.fitness)} with {names}"
 
     def _repr_html_(self) -> str:
         return f"<p><strong>{html.escape(repr(self))}</strong></p>{self.front._repr_html_()}"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from jax import lax
 
+from heartjax.digits import as_text
 from heartjax.fitness.arrays import Array, take_rows
 from heartjax.fitness.masks import pack, unpack, words_in
 
@@ -52,10 +53,10 @@ class Front:
         return pd.DataFrame(columns)
 
     def __repr__(self) -> str:
-        return self.to_frame().to_string(index=False)
+        return as_text(self.to_frame()).to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(index=False, max_rows=30)
+        return as_text(self.to_frame()).to_html(index=False, max_rows=30)
 
 
 class Seen(NamedTuple):

@@ -30,7 +30,7 @@ _IN_WORDS = {
     "scorer_code": "the scorer's code or settings",
     "optimizer_code": "the optimizer's code",
 }
-_FACTS = ("dataset", "optimizer", "population", "metric", "optimum")
+_FACTS = ("dataset", "optimizer", "population", "metric", "optimum", "base_table")
 _ARRAYS = ("masks", "fitness", "curves", "evaluations", "spent", "test_scores")
 
 

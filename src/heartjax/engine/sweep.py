@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from heartjax import devices, threads
+from heartjax.digits import as_text
 from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.planner import Planner
-from heartjax.engine.result import SearchResult
+from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.search import search_many
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.engine.store import Store
@@ -39,7 +40,7 @@ class Sweep:
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per repeat."""
-        return pd.concat([result.to_frame() for result in self.results], ignore_index=True)
+        return runs_frame(self.results)
 
     def summary(self) -> pd.DataFrame:
         """Return a row per dataset, optimizer and population."""
@@ -55,10 +56,10 @@ class Sweep:
         return Sweep(results)
 
     def __repr__(self) -> str:
-        return self.summary().to_string(index=False, float_format="{:.4f}".format)
+        return as_text(self.summary()).to_string(index=False)
 
     def _repr_html_(self) -> str:
-        return self.summary().to_html(index=False, float_format="{:.4f}".format)
+        return as_text(self.summary()).to_html(index=False)
 
 
 class _Cell(NamedTuple):
@@ -181,7 +182,13 @@ def _with_optimum(saved: SearchResult, problem: Problem) -> SearchResult:
 def _run(cell: _Cell, progress: Progress) -> SearchResult:
     [result] = search_many([_problem(cell.source)], cell.spec, cell.on_table, progress)
     scores = cell.source.score(result.masks) if isinstance(cell.source, Holdout) else None
-    return replace(result, dataset=cell.name, optimizer=cell.label, test_scores=scores)
+    return replace(
+        result,
+        dataset=cell.name,
+        optimizer=cell.label,
+        test_scores=scores,
+        base_table=cell.source.table_key,
+    )
 
 
 def _named_problems(

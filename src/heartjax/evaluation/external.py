@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.dataset import Dataset
+from heartjax.digits import number
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.fitness.fitting import fit
 from heartjax.fitness.problem import Problem
@@ -58,7 +59,7 @@ def predict_table(
     scores = {task.metric.name: task.metric.score(*tested)}
     if task.target.categorical:
         scores |= classifier_scores(*tested)
-    listed = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+    listed = ", ".join(f"{name} {number(value, 3)}" for name, value in scores.items())
     scope = f" (for class {task.classes[1]})" if len(task.classes) == 2 else ""
     sentences.append(f"On its {scored.sum():,} scored rows{scope}: {listed}.")
     if not X.notna().any().all():

@@ -18,14 +18,16 @@ from heartjax.errors import InputError, seed_number, whole_number
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.classifiers import paper_classifiers
 from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, OuterFold
-from heartjax.evaluation.outer_fold import untouched_predictions as untouched_predictions
+from heartjax.fitness.constraints import without_never
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import LearningTask, define_task
 from heartjax.hints import Fold, Progress, TableLike
 from heartjax.locks import locked
+from heartjax.prepare.folds import Folds
+from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import as_frame, as_labels
-from heartjax.prepare.splits import make_folds
+from heartjax.prepare.splits import is_own, make_folds
 from heartjax.settings import AssessSettings
 
 _BATCH_CELLS = 2**24
@@ -65,6 +67,7 @@ def assess(
         X: The table, (samples, features).
         y: The labels, (samples,).
         groups: Rows of one group, like copies of one record, stay on one side of every split.
+            By default, those from `load`.
         folds: Outer folds in a round.
         repeats: Rounds of outer folds: by default 4, or 2 above 500 rows, or 1 above 2,000.
         seed: Seeds the outer folds.
@@ -92,12 +95,17 @@ def _assess(
     progress: Progress | None,
 ) -> Assessment:
     options, spec = selector.search_setup()
-    if np.iterable(options["cv"]) and not isinstance(options["cv"], str):
-        raise InputError("Fixed row positions do not fit the outer folds. Give cv as a splitter.")
-    frame = as_frame(X)
+    if not is_own(cv := options["cv"]) and (np.iterable(cv) or hasattr(cv, "test_fold")):
+        raise InputError(
+            "Fixed row positions do not fit the outer folds. Give cv as a number, or as a splitter "
+            "that works on any rows."
+        )
+    frame, groups = as_frame(X), groups_of(X, y, groups)
     labels = as_labels(y, len(frame))
     task = define_task(options["model"], options["metric"], labels, options["seed"])
-    rounds = _outer_rounds(frame, labels, groups, task, outer, seed)
+    rounds = _outer_rounds(
+        without_never(frame, options["never"]), labels, groups, task, outer, seed
+    )
     splits = [fold for each in rounds for fold in each]
     others = paper_classifiers(seed) if outer.classifiers and task.target.categorical else {}
 
@@ -110,10 +118,15 @@ def _assess(
     for batch in _batches(splits, frame.size):
         holdouts = [_holdout(frame, labels, groups, fold, options) for fold in batch]
         done = len(outcomes)
-        parts = [
-            OuterFold(holdout, spec, others, _fold_folder(folder, number))
-            for number, holdout in enumerate(holdouts, done + 1)
-        ]
+        parts = []
+        for number, (fold, holdout) in enumerate(zip(batch, holdouts, strict=True), done + 1):
+            # A fold's own labels settle metric="auto" for its search, but all are judged by one.
+            judged = holdout
+            if holdout.problem.metric != task.metric.name:
+                judged = _holdout(frame, labels, groups, fold, options | {"metric": task.metric})
+            parts.append(
+                OuterFold(holdout.problem, judged, spec, others, _fold_folder(folder, number))
+            )
         outcomes += _run(
             parts, spec, rescaled(progress, done / len(splits), len(batch) / len(splits))
         )
@@ -156,7 +169,7 @@ def _outer_rounds(
     task: LearningTask,
     outer: AssessSettings,
     seed: int,
-) -> list[list[Fold]]:
+) -> list[Folds]:
     count, repeats = whole_number("folds", outer.folds, minimum=2), outer.repeats
     if len(task.classes) == 2:  # each fold needs both classes
         count = max(2, min(count, int(np.bincount(task.target.encode(labels)).min())))

@@ -19,8 +19,8 @@ from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.files import write_whole
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
+from heartjax.fitness.problem import Problem
 from heartjax.hints import Estimator
-from heartjax.prepare.splits import sample_rows
 
 MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
 _MOST_SIZES = 16
@@ -39,12 +39,20 @@ class Outcome(NamedTuple):
 
 
 class OuterFold:
-    """A holdout's search and its outcome. With a folder, each is saved as it finishes."""
+    """A problem's search, and its outcome on a holdout with the same training rows.
+
+    With a folder, each is saved as it finishes.
+    """
 
     def __init__(
-        self, holdout: Holdout, spec: SearchSpec, others: dict[str, Estimator], folder: Path | None
+        self,
+        problem: Problem,
+        holdout: Holdout,
+        spec: SearchSpec,
+        others: dict[str, Estimator],
+        folder: Path | None,
     ):
-        self.selection = Selection(holdout.problem, spec, folder)
+        self.selection = Selection(problem, spec, folder)
         self._holdout, self._others, self._path = holdout, others, None
         if folder is not None:
             key = joblib.hash((self.selection.key, holdout.digest, repr(others)))
@@ -83,8 +91,9 @@ def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator])
     n_classes = len(holdout.task.classes)
     mask = result.best_mask
     fitted, matrix = holdout.fit(mask)
-    stratify = holdout.task.target.categorical
-    few = sample_rows(holdout.train_targets, MOST_EXTRA_ROWS, seed=0, stratify=stratify)
+
+    def on_few_rows(subset: np.ndarray, model: Estimator | None = None) -> tuple[Any, ...]:
+        return *holdout.fit(subset, model, MOST_EXTRA_ROWS), truth, n_classes
 
     front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
     front = front[np.unique(np.linspace(0, len(front) - 1, 2 * _MOST_SIZES).astype(int))]
@@ -92,12 +101,12 @@ def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator])
         {
             "n_selected": int(each.sum()),
             "search_score": float(own),
-            "test_score": float(metric.score(*holdout.fit(each, rows=few), truth, n_classes)),
+            "test_score": float(metric.score(*on_few_rows(each))),
         }
         for each, own in zip(front, problem.score(front), strict=True)
     ]
     table = [
-        {"classifier": name, **classifier_scores(*holdout.fit(mask, model, few), truth, n_classes)}
+        {"classifier": name, **classifier_scores(*on_few_rows(mask, model))}
         for name, model in others.items()
     ]
     return Outcome(

@@ -15,6 +15,7 @@ from heartjax.fitness.memo import Memo
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import define_task
 from heartjax.hints import Estimator, Fold, TableLike
+from heartjax.prepare.copies import table_key
 from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import as_frame, as_labels
 from heartjax.prepare.splits import make_folds, sample_rows
@@ -50,6 +51,7 @@ class Holdout:
     ):
         frame, groups = as_frame(X), groups_of(X, y, groups)
         labels = as_labels(y, len(frame))
+        self.table_key = table_key(frame, labels)
         model = options.pop("model", settings.MODEL)
         metric = options.pop("metric", settings.ProblemSettings.metric)
         task = define_task(model, metric, labels, seed_number(seed))

@@ -25,6 +25,7 @@ from heartjax.fitness.task import define_task
 from heartjax.fitness.weights import Weights
 from heartjax.hints import Costs, CrossValidation, Estimator, Features, Fold, Scorer, TableLike
 from heartjax.layout import Layout, current_layout
+from heartjax.prepare.copies import table_key
 from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import Preparation, as_frame, as_labels
 from heartjax.settings import ProblemSettings
@@ -84,6 +85,7 @@ class Problem:
     ):
         frame, groups = as_frame(X), groups_of(X, y, groups)
         labels = as_labels(y, len(frame))
+        self.table_key = table_key(frame, labels)
         self.name = name
         self.size_penalty = real_number("size_penalty", size_penalty, 0, 1)
         self.task = define_task(model, metric, labels, seed_number(seed))

@@ -21,6 +21,11 @@ def copy_groups(X: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
     return records if len(distinct) < len(X) else None
 
 
+def table_key(X: pd.DataFrame, y: np.ndarray) -> str:
+    """Return a key that problems made from one table share, whatever their settings."""
+    return f"{row_hashes(X, y).sum():016x}"
+
+
 def row_hashes(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
     """Return numbers that are equal for rows with equal features and label."""
     numeric = of_kind(X)

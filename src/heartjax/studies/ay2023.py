@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.neighbors import KNeighborsClassifier
 
 from heartjax import devices, threads
 from heartjax.data.dataset import Dataset
@@ -21,6 +20,7 @@ from heartjax.engine.sweep import sweep
 from heartjax.evaluation.classifiers import score_subsets
 from heartjax.evaluation.cross_check import CrossCheck, cross_check
 from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.models.registry import named_model
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Fold, Progress
 from heartjax.settings import SearchSettings
@@ -137,11 +137,11 @@ def _picks(case: _Case, grid: list[SearchResult], specs: list[SearchSpec]) -> li
             lambda spec: search_many(problems, spec, True), specs, devices.programs_at_once()
         )
     )
-    leaky, (train, test) = case.leaky, case.leaky.sample.folds[0]
+    leaky, (train, test) = case.leaky, case.leaky.folds[0]
     rows = (leaky.matrix[train], leaky.targets[train], leaky.matrix[test], leaky.targets[test])
     picks = [_Pick(PAPER, 0, leaky, _subsets(leaky, grid), rows)]
     for split, each in enumerate(case.holdouts):
-        rows = (each.problem.matrix, each.train_targets, each.test_matrix, each.test_targets)
+        rows = (*each.training_rows(), each.test_matrix, each.test_targets)
         subsets = _subsets(each.problem, [results[split] for results in honest])
         picks.append(_Pick(UNTOUCHED, split, each.problem, subsets, rows))
     return picks
@@ -181,7 +181,7 @@ def _elbow(holdouts: list[Holdout]) -> pd.Series:
     counts, errors = np.arange(1, _MOST_NEIGHBOURS + 1), []
     for holdout in holdouts:
         every = np.ones(holdout.problem.n_features, bool)
-        fitted, tests = holdout.fit(every, KNeighborsClassifier(_MOST_NEIGHBOURS))
-        votes = holdout.train_targets[fitted.kneighbors(tests)[1]].cumsum(axis=1)
+        fitted, tests = holdout.fit(every, named_model("knn", n_neighbors=_MOST_NEIGHBOURS))
+        votes = holdout.training_rows()[1][fitted.kneighbors(tests)[1]].cumsum(axis=1)
         errors.append(((2 * votes > counts) != holdout.test_targets[:, None]).mean(axis=0))
     return pd.Series(np.mean(errors, axis=0), pd.Index(counts, name="k"))
