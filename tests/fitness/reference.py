@@ -1,6 +1,7 @@
 """Small tables, and float64 references that share no code with the kernels."""
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -19,6 +20,13 @@ def table(kind, rows=90, columns=12, seed=0):
     if kind == "values":
         return X, 40 + 7 * signal
     return X, signal.argsort().argsort() * (2 if kind == "binary" else 3) // rows
+
+
+def yes_or_no(rows=750):
+    """Ten yes/no columns, of which the first three matter."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(rows, 10))
+    return pd.DataFrame(X), (X[:, :3].sum(axis=1) >= 2) ^ (rng.random(rows) < 0.1)
 
 
 def saturating(rows=150, seed=0):

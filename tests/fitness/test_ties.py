@@ -1,19 +1,11 @@
 """The order of a file decides nothing, and the final model breaks ties as the search does."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from fitness.reference import random_masks, table
+from fitness.reference import random_masks, table, yes_or_no
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import heartjax as hj
-
-
-def yes_or_no(rows=750):
-    """Ten yes/no columns, of which the first three matter."""
-    rng = np.random.default_rng(0)
-    X = rng.integers(2, size=(rows, 10))
-    return pd.DataFrame(X), (X[:, :3].sum(axis=1) >= 2) ^ (rng.random(rows) < 0.1)
 
 
 @pytest.mark.parametrize(
