@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heartjax import settings, threads
+from heartjax.engine.result import SearchResult
 from heartjax.engine.selection import Selection, run_selections
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.problem import Problem
@@ -114,7 +115,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
         with threads.limited_cores(self.n_jobs):
             problem = Problem(X, y, groups=groups, **options)
-            self.result_ = run_selections([Selection(problem, spec, folder)], spec, progress)[0]
+            self.result_ = self._search(problem, spec, progress, folder)
         self.n_features_in_ = problem.n_features
         self.support_ = self.result_.best_mask
         self.selected_ = problem.names(self.support_)
@@ -141,6 +142,15 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         # scikit-learn would turn a Polars frame of mixed types into Python objects.
         places = self.get_support(indices=True).tolist()
         return validate_data(self, X, reset=False, skip_check_array=True)[:, places]
+
+    def _search(
+        self,
+        problem: Problem,
+        spec: SearchSpec,
+        progress: Progress | None,
+        folder: str | Path | None,
+    ) -> SearchResult:
+        return run_selections([Selection(problem, spec, folder)], spec, progress)[0]
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

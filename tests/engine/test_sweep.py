@@ -178,3 +178,13 @@ def test_an_unknown_format_is_refused(tmp_path):
     (tmp_path / "sweep.json").write_text('{"format": 2, "searches": {}}')
     with pytest.raises(hj.InputError, match="not in heartjax's format 1"):
         hj.load_sweep(tmp_path)
+
+
+def test_auto_enumerates_in_a_sweep_unless_the_table_is_forbidden(problem, tmp_path):
+    def optimum(**options):
+        return hj.sweep(problem, "auto", 6, 12, 5, **options).results[0].optimum
+
+    assert optimum(table=False) is None
+    assert optimum(folder=tmp_path) == hj.exhaustive(problem).fitness
+    with pytest.raises(hj.InputError, match="differs in enumeration"):
+        optimum(folder=tmp_path, table=False)

@@ -74,12 +74,13 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
         specs = sweep_specs(optimizers, populations, transfers, SearchSettings(**budget))
         # Decided from this job alone, so that a resumed multirun decides the same.
         plans = Planner(holdout.problem).plans(list(specs.values()), settings.table, afresh=True)
+        methods = {plan.method for plan in plans}
         results = sweep(
             holdout,
             optimizers,
             populations,
             transfers=transfers,
-            table=any(plan.method == "table" for plan in plans),
+            table=True if "table" in methods else None if "exact" in methods else False,
             folder=self.folder,
             progress=progress,
             **budget,

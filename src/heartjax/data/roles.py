@@ -14,6 +14,7 @@ ROW_NUMBERS, IDENTIFIER, TEXT, DATES = "row numbers", "identifier", "names or fr
 
 MOST_LEVELS_OF_A_CODE = 20
 _FEWEST_COUNTED, _FEWEST_RISING = 10, 100  # rows, below which such a pattern may be chance
+_MOST_MISSED_REPEATS = 10  # expected among readings; none at all has a chance below 1e-4
 _PROSE_CHARACTERS = 40
 
 
@@ -27,7 +28,7 @@ def unusable(X: pd.DataFrame, labelled: np.ndarray, dates: Collection[str]) -> d
     """
     numeric = of_kind(X)
     found = _unusable_numbers(X.columns[numeric], numbers_of(X, numeric), labelled)
-    if numeric[0] and len(X) >= _FEWEST_RISING and _rises_in_whole_steps(X.iloc[:, 0]):
+    if numeric[0] and len(X) >= _FEWEST_RISING and _numbers_the_rows(X.iloc[:, 0]):
         found.setdefault(X.columns[0], IDENTIFIER)
     for name in X.columns[~numeric]:
         column = X[name][labelled]
@@ -92,6 +93,11 @@ def _unusable_numbers(names: pd.Index, values: np.ndarray, labelled: np.ndarray)
     return found
 
 
-def _rises_in_whole_steps(column: pd.Series) -> bool:
-    steps = np.diff(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    return bool((steps > 0).all() and (steps == np.rint(steps)).all())
+def _numbers_the_rows(column: pd.Series) -> bool:
+    """Whole numbers that never repeat do, if they rise, or lie so close that readings would."""
+    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    rising = (np.diff(values) > 0).all()
+    steps = np.diff(values if rising else np.sort(values))
+    if not ((steps > 0).all() and (steps == np.rint(steps)).all()):
+        return False
+    return bool(rising or len(values) ** 2 / (2 * np.ptp(values)) > _MOST_MISSED_REPEATS)

@@ -13,7 +13,7 @@ import pandas as pd
 from heartjax import devices, threads
 from heartjax.digits import as_text
 from heartjax.engine.exhaustive import exhaustive
-from heartjax.engine.planner import Planner
+from heartjax.engine.planner import Method, Planner
 from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.search import search_many
 from heartjax.engine.spec import OptimizerLike, SearchSpec
@@ -67,7 +67,7 @@ class _Cell(NamedTuple):
     source: Searchable
     label: str
     spec: SearchSpec
-    on_table: bool
+    method: Method
 
 
 def sweep(
@@ -105,7 +105,7 @@ def sweep(
     for name, source in _named_problems(problems).items():
         plans = Planner(_problem(source)).plans(list(specs.values()), table)
         cells += [
-            _Cell(name, source, label, spec, plan.method == "table")
+            _Cell(name, source, label, spec, plan.method)
             for ((label, _), spec), plan in zip(specs.items(), plans, strict=True)
         ]
     with threads.limited_cores(n_jobs):
@@ -157,11 +157,12 @@ def _run_all(
             if progress:
                 progress(shares.mean())
 
-        result = store.load(keys[place]) if store else None
-        if result and cells[place].on_table and result.optimum is None:
-            result = _with_optimum(result, _problem(cells[place].source))
+        result, cell = store.load(keys[place]) if store else None, cells[place]
+        whole_table = cell.method == "table" and cell.spec.time_limit is None
+        if result and whole_table and result.optimum is None:
+            result = _with_optimum(result, _problem(cell.source))
         if result is None:
-            result = _run(cells[place], report)
+            result = _run(cell, report)
             if store:
                 store.save(keys[place], result)
         report(1.0)
@@ -180,7 +181,8 @@ def _with_optimum(saved: SearchResult, problem: Problem) -> SearchResult:
 
 
 def _run(cell: _Cell, progress: Progress) -> SearchResult:
-    [result] = search_many([_problem(cell.source)], cell.spec, cell.on_table, progress)
+    table = None if cell.method == "exact" else cell.method == "table"
+    [result] = search_many([_problem(cell.source)], cell.spec, table, progress)
     scores = cell.source.score(result.masks) if isinstance(cell.source, Holdout) else None
     return replace(
         result,
@@ -216,7 +218,9 @@ def _listed(setting: str, values: Any) -> list[Any]:
 
 def _describe(cell: _Cell) -> dict[str, Any]:
     names = {"dataset": cell.name, "label": cell.label, "problem": cell.source.digest}
-    return names | task_code(_problem(cell.source).task) | cell.spec.describe()
+    # `table=False` changes what "auto" finds. Under a time limit, so does the machine.
+    enumerates = {"enumeration": cell.method == "exact" and cell.spec.time_limit is None}
+    return names | task_code(_problem(cell.source).task) | cell.spec.describe() | enumerates
 
 
 def _summary_row(result: SearchResult) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The pipeline of Haseena et al. (2022), as ordinary scikit-learn steps."""
 
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from heartjax.engine.result import SearchResult
+from heartjax.engine.search import search_many
+from heartjax.engine.spec import SearchSpec
+from heartjax.fitness.problem import Problem
+from heartjax.hints import Progress
 from heartjax.prepare.preparation import Preparation
 from heartjax.selector import FeatureSelector
 
@@ -32,6 +38,19 @@ class KaiserPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.steps_.transform(X)[:, : self.n_components_]
 
 
+class OptimizerSelector(FeatureSelector):
+    """Keeps the optimizer's own subset, so that the paper's optimizers can be told apart."""
+
+    def _search(
+        self,
+        problem: Problem,
+        spec: SearchSpec,
+        progress: Progress | None,
+        folder: str | Path | None,
+    ) -> SearchResult:
+        return search_many([problem], spec, progress=progress)[0]
+
+
 def pipeline(population: int = 30, iterations: int = 100, seed: int = 0) -> Pipeline:
     """Return the whole pipeline, unfitted: scale, select by MFO, reduce by PCA, and stack.
 
@@ -47,7 +66,7 @@ def pipeline(population: int = 30, iterations: int = 100, seed: int = 0) -> Pipe
         ("network", network),
         ("KNN", KNeighborsClassifier()),
     ]
-    selector = FeatureSelector(
+    selector = OptimizerSelector(
         "knn",
         "mfo",
         population=population,
