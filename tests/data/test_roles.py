@@ -218,6 +218,6 @@ def test_numbering_under_an_unknown_name_is_found_in_any_order():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"ref": 5000 + 2 * np.arange(200), "age": rng.integers(30, 80, 200)})
     table["ill"] = rng.integers(2, size=200)
-    assert hj.load(table.sort_values("ill")).X.columns.tolist() == ["age"]
+    assert load(table.sort_values("ill")).X.columns.tolist() == ["age"]
     table["ref"] = rng.choice(10**7, 200, replace=False)  # far enough apart to be incomes
-    assert hj.load(table).X.columns.tolist() == ["ref", "age"]
+    assert load(table).X.columns.tolist() == ["ref", "age"]
