@@ -65,7 +65,7 @@ def test_a_problem_cannot_change_under_its_table():
     with pytest.raises(dataclasses.FrozenInstanceError, match="another size_penalty"):
         problem.size_penalty = 0.5
     for each in (problem, copy.deepcopy(problem)):
-        for array in (each.matrix, each.targets, each.constraints.always, each.folds[0][0]):
+        for array in (each.matrix, each.targets, each.constraints.always, each.rows.order):
             with pytest.raises(ValueError, match="read-only"):
                 array[0] = 1
     problem.feature_names.reverse()

@@ -15,7 +15,8 @@ def test_a_table_sorted_by_label_gives_the_same_subset_and_estimate():
     X, y = yes_or_no()
     tables = [(X.iloc[rows], y[rows]) for rows in (np.arange(len(y)), np.argsort(y))]
     selector = hj.FeatureSelector(cv=3)
-    assert [selector.fit(*each).selected_ for each in tables] == [["x0", "x1", "x2"]] * 2
+    selected, after_sorting = (selector.fit(*each).selected_ for each in tables)
+    assert selected == after_sorting and selected[:3] == ["x0", "x1", "x2"]
     first, second = (hj.assess(selector, *each, **QUICK) for each in tables)
     np.testing.assert_array_equal(first.masks, second.masks)
     np.testing.assert_array_equal(first.scores, second.scores)

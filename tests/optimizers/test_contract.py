@@ -21,6 +21,11 @@ def layout(runs):
     return jax.tree.map(lambda leaf: (leaf.shape, leaf.dtype), runs)
 
 
+def test_jax_tells_all_optimizers_apart_so_that_none_gets_anothers_program():
+    structures = [jax.tree.structure(hj.optimizer(name)) for name in OPTIMIZERS]
+    assert [structures.count(each) for each in structures] == [1] * len(OPTIMIZERS)
+
+
 @pytest.mark.parametrize(("name", "transfer"), PAIRS)
 def test_a_search_is_repeatable_consistent_and_improves(name, transfer):
     def run(seed):
