@@ -20,7 +20,7 @@ def test_a_table_sorted_by_label_gives_the_same_subset_and_estimate():
     first, second = (hj.assess(selector, *each, **QUICK) for each in tables)
     np.testing.assert_array_equal(first.masks, second.masks)
     np.testing.assert_array_equal(first.scores, second.scores)
-    np.testing.assert_allclose(first.classifiers, second.classifiers)
+    np.testing.assert_array_equal(first.classifiers, second.classifiers)
 
 
 def test_a_column_in_never_is_as_good_as_dropped():

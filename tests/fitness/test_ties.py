@@ -20,7 +20,7 @@ def test_sorting_a_table_changes_no_score(model, options):
         for rows in (np.arange(len(y)), np.argsort(y, kind="stable"))
     )
     np.testing.assert_array_equal(first.problem.fitness(masks), second.problem.fitness(masks))
-    np.testing.assert_allclose(first.score(masks), second.score(masks), rtol=1e-12)
+    np.testing.assert_array_equal(first.score(masks), second.score(masks))
 
 
 def test_the_order_of_groups_changes_no_score():

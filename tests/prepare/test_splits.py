@@ -36,7 +36,7 @@ def test_folds_follow_the_rows_and_not_their_order_units_or_letter_case(cv, pati
     other = X.assign(pain=X["pain"].str.upper(), oldpeak=X["oldpeak"] * 0.1 + 3).iloc[moved]
     expected = make_folds(cv, X, y, seed=0, stratify=True).tests
     found = make_folds(cv, other, y[moved], seed=0, stratify=True).tests
-    assert [sorted(moved[test]) for test in found] == [test.tolist() for test in expected]
+    assert [moved[test].tolist() for test in found] == [test.tolist() for test in expected]
 
 
 def test_one_equal_row_neither_joins_two_hospitals_nor_leaks(X, y):

@@ -52,9 +52,10 @@ class Units(NamedTuple):
         return cls(merged, strays, int(own.max() - merged.max()))
 
     def fold(self, test: np.ndarray) -> Fold:
-        """Test on the marked rows, and train on the rest but for their copies."""
-        copied = (self.strays >= 0) & np.isin(self.strays, self.strays[test & (self.strays >= 0)])
-        return np.flatnonzero(~test & ~copied), np.flatnonzero(test)
+        """Test on these rows, and train on the rest but for their copies."""
+        trains = ~np.isin(self.strays, self.strays[test]) | (self.strays < 0)
+        trains[test] = False
+        return np.flatnonzero(trains), test
 
 
 def is_own(cv: CrossValidation) -> bool:
@@ -111,14 +112,15 @@ def make_folds(
         _classes(np.asarray(y)[order], stratify),
         pd.factorize(units.numbers[order])[0],
     )
-    tested_in = np.empty(len(X), np.intp)
     if cv == "loo":
-        tested_in[order] = numbers
+        tested_in = numbers
     elif isinstance(cv, Integral):
-        tested_in[order] = _dealt(classes, numbers, needed, seed)
+        tested_in = _dealt(classes, numbers, needed, seed)
     else:
-        tested_in[order] = np.where(_held_out(classes, numbers, float(cv), seed), 0, -1)
-    return Folds((units.fold(tested_in == part) for part in range(tested_in.max() + 1)), len(X))
+        tested_in = np.where(_held_out(classes, numbers, float(cv), seed), 0, -1)
+    # Test rows keep the shuffled order too: a product's last digit depends on a row's place.
+    tests = (order[tested_in == part] for part in range(tested_in.max() + 1))
+    return Folds(map(units.fold, tests), len(X))
 
 
 def sample_rows(
