@@ -94,14 +94,13 @@ class Optimizer:
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
-        names = [
-            field.name for field in dataclasses.fields(dataclasses.dataclass(frozen=True)(cls))
-        ]
+        kind: Any = dataclasses.dataclass(frozen=True)(cls)
+        names = [field.name for field in dataclasses.fields(kind)]
         # Not `register_dataclass`: to jaxlib 0.10.2, such classes with as many fields are equal,
         # so that now and then one optimizer would run another's cached program.
         jax.tree_util.register_pytree_node(
             cls,
-            lambda optimizer: ([getattr(optimizer, name) for name in names], cls),
+            lambda optimizer: ([getattr(optimizer, name) for name in names], kind),
             lambda _, values: cls(**dict(zip(names, values, strict=True))),
         )
 
