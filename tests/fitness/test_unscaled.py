@@ -43,3 +43,12 @@ def test_the_final_logistic_model_reaches_its_minimum(kind):
     model = hj.Problem(large, y, "logistic").estimator
     expected = model.fit(large, y).predict_proba(large)
     np.testing.assert_allclose(model.fit(huge, y).predict_proba(huge), expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_final_logistic_model_converges_on_many_classes_and_columns_of_mixed_units():
+    X, _ = table("binary", 200, 45)
+    y, X = np.arange(200) % 10, (X + 3) * np.geomspace(1, 100, 45)
+    model = hj.Problem(X, y, "logistic").estimator.fit(X, y)
+    gradient = X.T @ (model.predict_proba(X) - np.eye(10)[y]) + model.model_.coef_.T
+    assert np.abs(gradient).max() < 1e-2

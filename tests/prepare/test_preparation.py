@@ -137,3 +137,13 @@ def test_labels():
     ]:
         with pytest.raises(InputError, match=message):
             as_labels(y, 2)
+
+
+@pytest.mark.parametrize("scale", ["minmax", "standard"])
+def test_tiny_units_are_scaled_and_mere_rounding_is_not(scale):
+    values = np.random.default_rng(0).normal(size=20)
+    X = np.column_stack([values, values * 1e-50, np.where(values > 0, 0.1 + 0.2, 0.3)])
+    preparation = Preparation(scale)
+    for matrix in (preparation.fit_transform(X[:15]), preparation.transform(X[15:])):
+        np.testing.assert_allclose(matrix[:, 1], matrix[:, 0], atol=1e-12)
+        assert not matrix[:, 2].any()

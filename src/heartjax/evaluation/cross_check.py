@@ -127,7 +127,7 @@ class _Rows(NamedTuple):
 def _compare_rows(problem: Problem, model: Model, columns: np.ndarray, scores: np.ndarray) -> _Rows:
     sample, (estimator, metric, _), by_fold = problem.sample, problem.task, []
     output, ends = model.output(estimator), np.cumsum(list(map(len, sample.folds.tests)))
-    fits = fit_folds(model.reference(estimator, sample, int(columns.sum())), sample, columns)
+    fits = fit_folds(model.reference(estimator, sample, columns), sample, columns)
     parts = np.split(scores.astype(np.float64), ends[:-1], axis=1)
     for (train, _), (fitted, tests, _), ours in zip(sample.folds, fits, parts, strict=True):
         rows = sample.matrix[np.ix_(train, columns)]

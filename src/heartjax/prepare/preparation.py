@@ -23,6 +23,7 @@ from heartjax.prepare.frames import (
 )
 
 MOST_LEVELS = 64
+_ROUNDING = 1e-14
 _SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}
 
 
@@ -125,14 +126,19 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.imputer_ = SimpleImputer(strategy="median", copy=False).fit(_medians(matrix))
         self.imputer_.set_output(transform="default")
         matrix = self._impute(matrix)
-        self.scaler_ = scaler and scaler(copy=False).set_output(transform="default").fit(matrix)
-        return self._rescale(matrix)
+        self.scaler_ = scaler and scaler(copy=False).set_output(transform="default")
+        if not self.scaler_:
+            return matrix
+        self.factors_ = _factors(matrix)
+        matrix *= self.factors_
+        return self.scaler_.fit_transform(matrix)
 
     def transform(self, X: TableLike) -> np.ndarray:
         """Return the float64 matrix of `X`, (samples, matrix columns), in table order."""
         check_is_fitted(self)
         frame = self._aligned(_dates_as_seconds(as_frame(X)))
-        return self._rescale(self._impute(self._encode(frame)))
+        matrix = self._impute(self._encode(frame))
+        return self.scaler_.transform(matrix * self.factors_) if self.scaler_ else matrix
 
     def _split_columns(self) -> np.ndarray:
         listed = () if self.one_hot is None else self.one_hot
@@ -206,9 +212,6 @@ class Preparation(TransformerMixin, BaseEstimator):
     def _impute(self, matrix: np.ndarray) -> np.ndarray:
         return self.imputer_.transform(matrix) if np.isnan(matrix).any() else matrix
 
-    def _rescale(self, matrix: np.ndarray) -> np.ndarray:
-        return self.scaler_.transform(matrix) if self.scaler_ else matrix
-
 
 def _dates_as_seconds(frame: pd.DataFrame) -> pd.DataFrame:
     seconds = {}
@@ -236,6 +239,17 @@ def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
     codes, uniques = pd.factorize(column)
     position = {level: at for at, level in enumerate(levels)}
     return np.array([*(position.get(spell(value), -1) for value in uniques), -1])[codes]
+
+
+def _factors(matrix: np.ndarray) -> np.ndarray:
+    """Enlarge columns in tiny units, which a scaler takes for constant, and zero those that are.
+
+    Powers of two change no digit. A column is constant if only rounding varies it.
+    """
+    low, high = matrix.min(axis=0), matrix.max(axis=0)
+    sizes = np.maximum(-low, high)
+    factors = np.where(high > low, 2.0 ** -np.frexp(sizes)[1].clip(-1000, 0), 1)
+    return np.where((high > low) & (high - low < _ROUNDING * sizes), 0, factors)
 
 
 def _medians(matrix: np.ndarray) -> np.ndarray:

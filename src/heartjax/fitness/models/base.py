@@ -64,8 +64,8 @@ class Model(ABC):
         """What to fit in place of the user's estimator, so that it predicts as the kernel does."""
         return estimator
 
-    def reference(self, estimator: Any, sample: Sample, columns: int) -> Estimator:
-        """The estimator that the cross-check fits on a subset of that many columns."""
+    def reference(self, estimator: Any, sample: Sample, columns: np.ndarray) -> Estimator:
+        """The estimator that the cross-check fits on the marked columns."""
         return estimator
 
     def ties(self, fitted: Any, rows: np.ndarray, targets: np.ndarray, tests: np.ndarray) -> Ties:

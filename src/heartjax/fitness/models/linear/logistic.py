@@ -10,7 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from heartjax.errors import real_number
 from heartjax.fitness.models.linear.conditioning import Conditioning
 
-_MOST_CHOLESKY_COEFFICIENTS = 400
+# Conjugate gradients are quicker on more coefficients, but stall where columns differ in size.
+_MOST_CHOLESKY_COEFFICIENTS, _MOST_UNSCALED_COEFFICIENTS = 400, 4000
+_MOST_SCALED_SIZE = 3  # of a column's root mean square
 
 
 class Logistic(ClassifierMixin, BaseEstimator):
@@ -32,7 +34,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         C = real_number("C", self.C, low=1e-12)
         model = LogisticRegression(class_weight=self.class_weight, tol=self.tol, max_iter=1000)
         strength = {"alpha": 1 / C} if hasattr(model, "alpha") else {"C": C}
-        solver = newton_solver(self.n_features_in_, len(self.classes_))
+        solver = newton_solver(np.asarray(X, np.float64), len(self.classes_))
         model.set_params(fit_intercept=len(self.classes_) > 2, solver=solver, **strength)
         self.conditioning_ = Conditioning(C, model.fit_intercept).fit(self._with_intercept(X))
         self.model_ = model.fit(self._design(X), y)
@@ -55,10 +57,12 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return X if len(self.classes_) > 2 else np.column_stack([X, np.ones(len(X))])
 
 
-def newton_solver(columns: int, n_classes: int) -> str:
-    """Name scikit-learn's quickest solver that converges fully at this size."""
-    coefficients = columns * (n_classes if n_classes > 2 else 1)
-    return "newton-cholesky" if coefficients <= _MOST_CHOLESKY_COEFFICIENTS else "newton-cg"
+def newton_solver(matrix: np.ndarray, n_classes: int) -> str:
+    """Name scikit-learn's quickest solver that converges fully on these columns."""
+    coefficients = matrix.shape[1] * (n_classes if n_classes > 2 else 1)
+    unscaled = np.sqrt((matrix**2).mean(axis=0)).max() > _MOST_SCALED_SIZE
+    most = _MOST_UNSCALED_COEFFICIENTS if unscaled else _MOST_CHOLESKY_COEFFICIENTS
+    return "newton-cholesky" if coefficients <= most else "newton-cg"
 
 
 def inverse_penalty(estimator: Any) -> float:

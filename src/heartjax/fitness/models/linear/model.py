@@ -37,11 +37,11 @@ class LogisticModel(Model):
         loss: Loss = "logistic" if binary else "softmax"
         return linear_kernel(loss, sample, 1 / C, _penalises_intercept(estimator), layout)
 
-    def reference(self, estimator: Any, sample: Sample, columns: int) -> Estimator:
+    def reference(self, estimator: Any, sample: Sample, columns: np.ndarray) -> Estimator:
         """The same objective, with a solver that reaches its minimum on awkward data too."""
         if _penalises_intercept(estimator):
             return Logistic(inverse_penalty(estimator), tol=1e-10)
-        solver = newton_solver(columns, sample.n_classes)
+        solver = newton_solver(sample.matrix[:, columns], sample.n_classes)
         converged = clone(estimator).set_params(solver=solver, tol=1e-10, max_iter=1000)
         return make_pipeline(Conditioning(inverse_penalty(estimator), centre=True), converged)
 
@@ -59,7 +59,7 @@ class RidgeModel(Model):
             return None
         return linear_kernel("squared", sample, alpha, False, layout)
 
-    def reference(self, estimator: Any, sample: Sample, columns: int) -> Estimator:
+    def reference(self, estimator: Any, sample: Sample, columns: np.ndarray) -> Estimator:
         return clone(estimator).set_params(solver="svd")
 
 
