@@ -105,12 +105,14 @@ def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
         warnings.simplefilter("ignore", ConvergenceWarning)
         for place, ours in scorer.outputs(columns):
             rows = _compare_rows(problem, model, columns[place], ours)
-            wrong = (
-                not _follows(problem, output, rows.outputs, scores[place]) or table_faults[place]
-            )
-            differences = (rows.differ & ~rows.unsure).sum(), (rows.differ & rows.unsure).sum()
+            follows = _follows(problem, output, rows.outputs, scores[place])
             total += CrossCheck(
-                1, len(rows.tied), rows.tied.sum(), differences[0], wrong, differences[1]
+                subsets=1,
+                predictions=len(rows.tied),
+                tied=rows.tied.sum(),
+                mismatches=(rows.differ & ~rows.unsure).sum(),
+                wrong_fitness=not follows or table_faults[place],
+                rounded=(rows.differ & rows.unsure).sum(),
             )
     return total
 

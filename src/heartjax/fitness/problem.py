@@ -57,7 +57,7 @@ class Problem:
 
     Attributes:
         feature_names: The name of each feature.
-        estimator: The scikit-learn estimator that `model` stands for.
+        estimator: The scikit-learn estimator that `model` stands for, with our rule for ties.
         metric: The name of the metric used.
         notes: Sentences for the user, such as that rows were sampled.
         fits: How many subsets have been fitted so far.
