@@ -145,3 +145,8 @@ def test_sampling_of_rows_is_reported(fitted):
     assert any("90 of 400 rows" in note for note in selector.notes_)
     assert len(selector.transform(tall)) == 400
     assert fitted.notes_ == []
+
+
+def test_a_time_limit_that_stops_the_search_is_reported():
+    selector = hj.FeatureSelector(cv=3, repeats=2, time_limit=0).fit(*table("binary"))
+    assert "time_limit stopped the search" in selector.notes_[0]

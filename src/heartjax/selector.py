@@ -123,7 +123,12 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.frequencies_ = pd.Series(self.result_.frequencies, problem.feature_names)
         self.stability_ = self.result_.stability
         self.exact_ = self.fitness_ == self.result_.optimum
-        self.notes_ = problem.notes
+        self.notes_ = problem.notes.copy()
+        ran, stops_itself = self.result_.curves.shape[1], spec.patience or spec.evaluations
+        if spec.time_limit is not None and ran < spec.iterations and not stops_itself:
+            self.notes_.append(
+                f"time_limit stopped the search after {ran:,} of {spec.iterations:,} iterations."
+            )
         return problem
 
     def search_setup(self) -> tuple[dict[str, Any], SearchSpec]:

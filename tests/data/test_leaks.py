@@ -121,3 +121,15 @@ def test_a_measurement_that_decides_the_label_stays():
     assert "dose" in data.X
     assert "rash" in load(table.assign(rash=table["ill"]), target="ill").X
     assert any("'dose' alone predicts" in note for note in data.notes)
+
+
+@pytest.mark.parametrize(("time", "label"), [("PFS", "outcome"), ("duration", "arrest")])
+def test_a_span_that_a_named_outcome_cuts_short_is_left_out(time, label):
+    rng = np.random.default_rng(0)
+    ended = rng.integers(2, size=100)
+    table = pd.DataFrame(
+        {"age": rng.integers(30, 80, 100), time: rng.random(100) * (3 - 2 * ended)}
+    )
+    data = load(table.assign(**{label: ended}))
+    assert list(data.left_out) == [time]
+    assert any("add it to keep" in note for note in data.notes)

@@ -221,3 +221,22 @@ def test_numbering_under_an_unknown_name_is_found_in_any_order():
     assert load(table.sort_values("ill")).X.columns.tolist() == ["age"]
     table["ref"] = rng.choice(10**7, 200, replace=False)  # far enough apart to be incomes
     assert load(table).X.columns.tolist() == ["ref", "age"]
+
+
+@pytest.mark.parametrize("name", ["pid", "studyid", "RANDID", "eid", "USUBJID", "name"])
+def test_common_identifiers_group_the_rows_even_when_dropped(name, patients):
+    table = beside(patients, **{name: [f"S{row // 2:03}" for row in ROWS]})
+    for data in (load(table), load(table, drop=name)):
+        assert (data.group, len(set(data.groups))) == (name, 20)
+        assert name not in data.X
+
+
+def test_words_that_end_in_id_are_features(patients):
+    assert {"lipid", "thyroid"} <= set(load(beside(patients, lipid=ROWS // 2, thyroid=ROWS % 21)).X)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_patients_number_on_their_first_row_alone_groups_them_all(suffix, patients, tmp_path):
+    table = beside(patients, patient_id=np.where(ROWS % 4, np.nan, 100 + ROWS // 4))
+    getattr(table, f"to_{suffix[1:]}")(path := tmp_path / f"visits{suffix}", index=False)
+    np.testing.assert_array_equal(pd.factorize(load(path).groups)[0], ROWS // 4)

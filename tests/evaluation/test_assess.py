@@ -202,3 +202,11 @@ def test_a_folder_never_answers_for_other_data(planted, tmp_path):
     hj.assess(selector, X, y, **options)
     with pytest.raises(hj.InputError, match="differs"):
         hj.assess(selector, X[:, ::-1], y, **options)
+
+
+def test_outer_folds_stay_large_enough_for_r2():
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    y = X[:, 0] + 0.3 * X[:, 1] * X[:, 2]
+    found = hj.assess(hj.FeatureSelector("ridge"), X, y, folds=20, repeats=1)
+    assert found.estimate > 0.6
+    assert "5 outer folds, not 20" in found.notes[0]

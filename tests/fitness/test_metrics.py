@@ -83,6 +83,15 @@ def test_leave_one_out_pools_its_predictions(model, metric, method, function):
     assert problem.score(MASKS[0]) == pytest.approx(function(y, pooled), abs=1e-4)
 
 
+@pytest.mark.parametrize("metric", ["r2", "explained_variance"])
+def test_r2_is_pooled_on_folds_of_a_few_rows(metric):
+    X, y = table("values", 48)
+    problem = hj.Problem(X, y, "ridge", metric, cv="loo", groups=np.arange(48) // 2)
+    pooled = cross_val_predict(problem.estimator, problem.matrix[:, MASKS[0]], y, cv=problem.folds)
+    expected = getattr(metrics, f"{metric}_score")(y, pooled)
+    assert problem.score(MASKS[0]) == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("model", ["knn", "naive_bayes"])
 def test_auc_is_right_on_thousands_of_test_rows(model):
     fold = (np.arange(60), np.arange(60, 2300))

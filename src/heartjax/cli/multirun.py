@@ -93,13 +93,13 @@ def _varied(settings: list[Record]) -> list[Record]:
 
 
 def _base_tables(jobs: dict[Path, Record]) -> dict[Path, str]:
-    """Name each job's table: its file and sheet, or an earlier file with the same contents."""
+    """Name each job's table: its file and sheet, or an earlier file with the same rows."""
     known: dict[object, str] = {}
     base_tables = {}
     for path, job in jobs.items():
         data = job["settings"].get("data", {})
         file = os.path.abspath(data["path"]) if data.get("path") else data.get("name")
-        keys = ((file, data.get("sheet")), job["data_hash"])
+        keys = ((file, data.get("sheet")), job.get("table_key", job["data_hash"]))
         base_tables[path] = next((known[key] for key in keys if key in known), str(path))
         known |= dict.fromkeys(keys, base_tables[path])
     return base_tables

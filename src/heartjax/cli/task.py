@@ -10,6 +10,7 @@ from heartjax.cli import configured
 from heartjax.cli.schemas import TableTaskSettings, TaskSettings
 from heartjax.evaluation.cross_check import CrossCheck
 from heartjax.hints import Progress
+from heartjax.prepare.copies import table_key
 from heartjax.report.page import Page
 from heartjax.report.sections import data_section
 
@@ -59,6 +60,7 @@ class TableTask(Task[T]):
             "task": self.settings.task,
             "dataset": self.data.name,
             "rows": len(self.data.X),
+            "table_key": table_key(self.data.X, self.data.y.to_numpy()),
             "target": self.data.y.name,
             "candidates": candidates,
             "notes": [*self.data.notes, *notes],

@@ -7,7 +7,8 @@ The vaguer a column's name, the plainer the label must be an event:
 | `futime`, `days_to_death`     | any two classes, or an event                          |
 | `time`, `duration`, `months`  | an event, such as `died` or `status`                  |
 | `years`, `t`                  | an event whose rows have clearly shorter times        |
-| `time`                        | `outcome`, `stroke`, ..., with clearly shorter times  |
+| `time`, `duration`, `months`  | `outcome`, `stroke`, ..., with clearly shorter times  |
+| `time`                        | `target` or `label`, with clearly shorter times       |
 """
 
 import re
@@ -54,6 +55,7 @@ _OUTCOME_WORD = re.compile(
     r"outcome|target|label|class|y|e|stroke|mi|chd|cvd|arrest|failure|fracture|infect(?:ion|ed)"
     r"|readmi(?:ssion|tted)|rejection|metastasis|default"
 )
+_ANY_LABEL = frozenset({"target", "label", "class", "y"})
 _SHORT_UNITS = frozenset({"d", "w", "m", "mo", "mos", "mon", "y", "t"})
 _SHORTEST_STEM = 5
 _MOST_STATES = 4  # of an event label, such as censored, transplanted and dead
@@ -77,6 +79,8 @@ def follow_up_times(X: pd.DataFrame, y: pd.Series, classes: Iterable[object]) ->
         return []
 
     telling = _telling_names("".join(label), event or outcome)
+    # Beside a label that could be anything, a `duration` may well be that of a symptom.
+    spans = _CALLED_TIME if "".join(label) in _ANY_LABEL else _ANY_SPAN
     found = []
     for column in X.columns[of_kind(X, "iufm")]:
         name = _squashed(column)
@@ -84,7 +88,7 @@ def follow_up_times(X: pd.DataFrame, y: pd.Series, classes: Iterable[object]) ->
             follows = X[column].nunique() > 2  # a yes or a no is no time
         elif event and _ANY_SPAN.fullmatch(name):
             follows = X[column].nunique() > _MOST_VISITS
-        elif (event and _VAGUE_SPAN.fullmatch(name)) or (outcome and _CALLED_TIME.fullmatch(name)):
+        elif (event and _VAGUE_SPAN.fullmatch(name)) or (outcome and spans.fullmatch(name)):
             follows = X[column].nunique() > _MOST_VISITS and _ends_early(X[column], y)
         else:
             follows = False

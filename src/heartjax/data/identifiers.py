@@ -12,19 +12,27 @@ from heartjax.data.table import RawTable
 REPEATED_IDENTIFIER = "an identifier that repeats"
 
 _NUMBER = r"[\W_]*(id|no\.?|nr|nbr|num|number|code)"
-_PERSON = re.compile(rf"(?i)(patient|subject|subj|participant)({_NUMBER})?|(pat|pt){_NUMBER}")
+_WHO = r"patient|subject|subj|participant"
+_NUMBERED_PERSON = re.compile(
+    rf"({_WHO}|pat|pt|person|individual|respondent|donor){_NUMBER}|usubjid|randid", re.IGNORECASE
+)
+_PERSON = re.compile(rf"{_WHO}|{_NUMBERED_PERSON.pattern}", re.IGNORECASE)
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|mrn)|id[\W_].*|index|level_0|unnamed: ?\d+(\.\d+)?|no\.?|nr\.?|#"
+    # Without a separator, only these: lipid, thyroid and uric acid end in "id" too.
+    r"|(p|s|e|u|sub|study|part|resp|hh|member|client|cust|customer|user)id"
+    rf"|((full|{_WHO})[\W_]*)?name|{_NUMBERED_PERSON.pattern}"
     r"|sn|(s|sl|sr)[\W_]*no\.?"
     rf"|(patient|pat|pt|subject|subj|participant|record|case|sample|row|serial)({_NUMBER})?)"
     r"|.*[a-z](ID|Id)"
 )
 # Measurements have these names too: prothrombin time, nitric oxide, inner diameter, and so on.
-_OFTEN_MEASURED = frozenset({"pt", "pat", "no", "nr", "sn", "sno"})
+_OFTEN_MEASURED = frozenset({"pt", "pat", "no", "nr", "sn", "sno", "sid"})
 _SELDOM_MEASURED = frozenset({"id", "index", "case", "sample", "record"})
 _READING = r"^[<>]? ?(-?\d+(?:[.,]\d+)?)\D*$"  # with any limit sign and unit
 
-_FEWEST_PEOPLE = 6
+_FEWEST_PEOPLE, _FEWEST_NUMBERED = 6, 3  # `patient` with fewer values may be a yes or a no
+_LEAST_BLANK_SHARE = 1 / 3
 _LEAST_SERIAL_NUMBER = 1000  # beyond what those measurements reach
 _CHANCE = 0.001
 _CROWDED_SHARE = 0.38  # of the distinct values hold the middle half of the rows; 0.5 if even
@@ -39,12 +47,21 @@ def identifiers(table: RawTable, names: list[str], group: str | None) -> dict[st
     named = [name for name in names if name in table.unnamed or _IDENTIFIER.fullmatch(name)]
     found = {}
     for name in sorted(named, key=lambda name: (not _PERSON.fullmatch(name), _is_doubtful(name))):
-        reason = _reason(table.frame[name].dropna(), unnamed=name in table.unnamed)
+        reason = _reason(filled_down(table.frame[name]).dropna(), unnamed=name in table.unnamed)
         if reason and not (_is_doubtful(name) and _is_measured(table.frame, name, group)):
             found[name] = reason
             if group is None and reason == REPEATED_IDENTIFIER:
                 group = name
     return found
+
+
+def filled_down(column: pd.Series) -> pd.Series:
+    """Repeat a patient's number where it stands on the first of their rows alone."""
+    if not _PERSON.fullmatch(str(column.name)):
+        return column
+    given = column.notna() & (column.astype(str).str.strip() != "")
+    once = given.iloc[0] and 1 - given.mean() >= _LEAST_BLANK_SHARE and column[given].is_unique
+    return column.where(given).ffill() if once else column
 
 
 def _is_doubtful(name: str) -> bool:
@@ -59,7 +76,8 @@ def _reason(column: pd.Series, *, unnamed: bool) -> str | None:
     if distinct == len(column) > 2:
         return ROW_NUMBERS if unnamed else IDENTIFIER
     many = distinct > min(MOST_LEVELS_OF_A_CODE, max(2, len(column) / 4))
-    if not many and distinct >= _FEWEST_PEOPLE and _PERSON.fullmatch(str(column.name)):
+    fewest = _FEWEST_NUMBERED if _NUMBERED_PERSON.fullmatch(str(column.name)) else _FEWEST_PEOPLE
+    if not many and distinct >= fewest and _PERSON.fullmatch(str(column.name)):
         many = all(re.search(r"\d", str(value)) for value in column.unique())  # not school subjects
     return REPEATED_IDENTIFIER if many and not unnamed else None
 

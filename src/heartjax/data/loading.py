@@ -9,7 +9,8 @@ from heartjax.data import roles
 from heartjax.data.cells import Cells, as_categories
 from heartjax.data.dataset import Dataset
 from heartjax.data.datasets import DATASETS
-from heartjax.data.identifiers import REPEATED_IDENTIFIER, identifiers
+from heartjax.data.follow_up import FOLLOW_UP
+from heartjax.data.identifiers import REPEATED_IDENTIFIER, filled_down, identifiers
 from heartjax.data.labels import describe, read_labels
 from heartjax.data.leaks import leak_notes, leaking_columns
 from heartjax.data.matching import load_like
@@ -23,6 +24,8 @@ from heartjax.prepare.groups import GROUP_LEVEL, row_index
 from heartjax.prepare.preparation import MOST_LEVELS
 
 __all__ = ["load", "load_like"]
+
+_KEEP_NOTE = "If that time is known before the outcome, add it to keep."
 
 
 def load(
@@ -92,12 +95,16 @@ def load(
     taken = {label, grouping, *dropped, *([GROUP_LEVEL] if carried else [])}
     features = [name for name in table.frame.columns.tolist() if name not in taken]
     named, retained = dataset_name(source), {*kept, *coded}
-    reasons = dict(DATASETS[named].leaks) if named else identifiers(table, features, grouping)
-    reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
-    features = [name for name in features if name not in reasons]
-    repeating = [name for name, why in reasons.items() if why == REPEATED_IDENTIFIER]
+    # A dropped identifier is no feature, but it still tells whose rows they are.
+    candidates = [*features, *(name for name in dropped if name != GROUP_LEVEL)]
+    reasons = dict(DATASETS[named].leaks) if named else identifiers(table, candidates, grouping)
+    repeating = [
+        n for n, why in reasons.items() if why == REPEATED_IDENTIFIER and n not in retained
+    ]
     if grouping is None and repeating:  # several rows of one patient must not straddle a split
         del reasons[grouping := repeating[0]]
+    reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
+    features = [name for name in features if name not in reasons and name != grouping]
 
     levels = {*coded, *table.nominal}
     cells = Cells(table, missing, reading.decimal, exact=coded)
@@ -121,7 +128,7 @@ def load(
     X = _finished(X, reasons, labelled, levels, cells.dates - levels, label)
     cells.refuse_infinity(X)
     cells.refuse_infinity(labels.y.to_frame())
-    groups = None if grouping is None else typed[grouping].to_numpy()[labelled]
+    groups = None if grouping is None else filled_down(typed[grouping]).to_numpy()[labelled]
     index = row_index(len(X), groups)
     X, y = X.set_axis(index), labels.y.set_axis(index)
 
@@ -135,6 +142,7 @@ def load(
         f"The label is {label!r}{which}: {describe(y)}.",
         *labels.notes,
         *roles.left_out_notes(left_out),
+        *([_KEEP_NOTE] if FOLLOW_UP in left_out.values() else []),
         *_feature_notes(X),
         *([] if groups is None else [_group_note(grouping, groups)]),
         *leak_notes(X, y),

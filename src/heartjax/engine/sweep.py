@@ -17,7 +17,7 @@ from heartjax.engine.planner import Method, Planner
 from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.search import search_many
 from heartjax.engine.spec import OptimizerLike, SearchSpec
-from heartjax.engine.store import Store
+from heartjax.engine.store import INDEX, Store
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.digest import task_code
 from heartjax.fitness.holdout import Holdout
@@ -119,6 +119,10 @@ def sweep(
 def load_sweep(folder: str | Path) -> Sweep:
     """Return the finished searches in the folder of a sweep or of a `task=search` job."""
     store = Store(folder)
+    if not Path(folder, INDEX).expanduser().exists():
+        raise InputError(
+            f"Cannot read {folder}: it has no {INDEX}. Give the folder of a sweep, or of one job."
+        )
     results = [result for key in store.searches() if (result := store.load(key))]
     if not results:
         raise InputError(f"No search in {folder} has finished. Run the sweep again to resume it.")

@@ -20,6 +20,7 @@ from heartjax.evaluation.classifiers import paper_classifiers
 from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, OuterFold
 from heartjax.fitness.constraints import without_never
 from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.metrics import FEWEST_ROWS_WITH_A_VARIANCE
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import LearningTask, define_task
 from heartjax.hints import Fold, Progress, TableLike
@@ -134,6 +135,11 @@ def _assess(
             note[:20]: f"Inside the outer folds: {note[0].lower()}{note[1:]}"
             for note in holdouts[0].problem.notes
         }
+    if len(rounds[0]) < outer.folds:
+        notes["folds"] = (
+            f"A round has {len(rounds[0])} outer folds, not {outer.folds}: smaller ones would hold "
+            f"too few rows, or too few of a class, for {task.metric.name}."
+        )
     if len(splits[0][0]) > MOST_EXTRA_ROWS:
         notes["extra"] = (
             f"The other classifiers and the curve of sizes use {MOST_EXTRA_ROWS:,} training rows "
@@ -173,6 +179,8 @@ def _outer_rounds(
     count, repeats = whole_number("folds", outer.folds, minimum=2), outer.repeats
     if len(task.classes) == 2:  # each fold needs both classes
         count = max(2, min(count, int(np.bincount(task.target.encode(labels)).min())))
+    elif not task.target.categorical and not task.metric.is_error:
+        count = max(2, min(count, len(frame) // FEWEST_ROWS_WITH_A_VARIANCE))
     if repeats is None:
         repeats = 4 if len(frame) <= 500 else 2 if len(frame) <= 2000 else 1
     seeds = np.random.default_rng(seed).integers(2**32, size=whole_number("repeats", repeats))

@@ -26,6 +26,9 @@ _SHARE_FUNCTIONS = (
     *(metrics.average_precision_score, metrics.jaccard_score),
 )
 
+# R2 divides by a fold's own variance, which is erratic on fewer rows, or on one patient's visits.
+FEWEST_ROWS_WITH_A_VARIANCE, _LEAST_VARIANCE_SHARE = 8, 0.1
+
 Needs = Literal["class", "ranking", "probability", "value", "estimator"]
 
 
@@ -112,6 +115,12 @@ class Metric:
             return any(len(np.unique(each)) < classes for each in targets_by_fold)
         if self.row_mean:
             return all(len(each) == 1 for each in targets_by_fold)
+        if targets_by_fold[0].dtype.kind == "f" and not self.is_error:  # values, and not classes
+            least = _LEAST_VARIANCE_SHARE * np.concatenate(targets_by_fold).var()
+            return any(
+                len(each) < FEWEST_ROWS_WITH_A_VARIANCE or each.var() <= least
+                for each in targets_by_fold
+            )
         return any(np.ptp(each) == 0 for each in targets_by_fold)
 
     def constant_loss(self, values: np.ndarray) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heartjax.prepare.frames import numbers_of, of_kind
+from heartjax.prepare.frames import numbers_of, of_kind, value_ranks
 
 # Equal rows are different people once a row can expect this many equals by chance.
 _CHANCE_EQUALS = 0.5
@@ -22,7 +22,7 @@ def copy_groups(X: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
 
 
 def table_key(X: pd.DataFrame, y: np.ndarray) -> str:
-    """Return a key that problems made from one table share, whatever their settings."""
+    """Return a key for a table's problems to share, whatever their settings or order of rows."""
     return f"{row_hashes(X, y).sum():016x}"
 
 
@@ -30,8 +30,8 @@ def row_hashes(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
     """Return numbers that are equal for rows with equal features and label."""
     numeric = of_kind(X)
     numbers = numbers_of(X, numeric)
-    others = [y, *(X.iloc[:, place] for place in np.flatnonzero(~numeric))]
-    codes = np.stack([pd.factorize(column)[0] for column in others], axis=1)
+    others = [pd.Series(y), *(X.iloc[:, place] for place in np.flatnonzero(~numeric))]
+    codes = np.stack([value_ranks(column) for column in others], axis=1)
     rng = np.random.default_rng(0)
     hashes = np.zeros(len(X), dtype=np.uint64)
     for block in (numbers, codes):

@@ -88,6 +88,20 @@ def spell(value: object) -> str:
     return str(value)
 
 
+def value_ranks(column: pd.Series) -> np.ndarray:
+    """Number the values in rising order from 1, with 0 for a missing one."""
+    codes, distinct = pd.factorize(column)
+    values = np.asarray(distinct)
+    if values.dtype.kind in "biufmM":
+        order = values.argsort()
+    else:
+        texts = [spell(each) for each in values]
+        order = np.array(sorted(range(len(texts)), key=lambda i: (texts[i].casefold(), texts[i])))
+    ranks = np.zeros(len(values) + 1, np.int64)
+    ranks[order.astype(np.intp)] = np.arange(1, len(ranks))
+    return ranks[codes]
+
+
 def _to_pandas(table: TableLike) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table

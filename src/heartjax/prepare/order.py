@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from heartjax.prepare.copies import row_hashes
-from heartjax.prepare.frames import spell
+from heartjax.prepare.frames import value_ranks
 
 
 def shuffled_rows(
@@ -30,19 +30,5 @@ def shuffled_rows(
 
 def _refined(ranks: np.ndarray, column: pd.Series) -> np.ndarray:
     """Settle the ties among `ranks` by another column."""
-    own = _ranks(column)
+    own = value_ranks(column)
     return pd.factorize(ranks * (own.max() + 1) + own, sort=True)[0]
-
-
-def _ranks(column: pd.Series) -> np.ndarray:
-    """Number the values in rising order from 1, with 0 for a missing one."""
-    codes, distinct = pd.factorize(column)
-    values = np.asarray(distinct)
-    if values.dtype.kind in "biufmM":
-        order = values.argsort()
-    else:
-        texts = [spell(each) for each in values]
-        order = np.array(sorted(range(len(texts)), key=lambda i: (texts[i].casefold(), texts[i])))
-    ranks = np.zeros(len(values) + 1, np.int64)
-    ranks[order.astype(np.intp)] = np.arange(1, len(ranks))
-    return ranks[codes]
