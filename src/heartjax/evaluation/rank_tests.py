@@ -36,6 +36,7 @@ def settled(values: ArrayLike) -> np.ndarray:
 
 def differences(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     """Subtract, so that equal values give zero and equal gaps tie."""
+    first, second = np.asarray(first, float), np.asarray(second, float)
     differ = settled(first) != settled(second)
     return settled(np.subtract(first, second, out=np.zeros(differ.shape), where=differ))
 

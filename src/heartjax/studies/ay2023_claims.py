@@ -69,7 +69,7 @@ def _judge(found: dict[str, Estimate], expects_effect: bool) -> dict[str, str]:
     else:
         # A wide interval around zero shows only that the splits cannot tell.
         margins = MARGIN - np.array([max(-each.low, each.high) for each in found.values()])
-        holds, against = (margins > 0).all() and not clear.any(), clear
+        holds, against = all(margins > 0) and not clear.any(), clear
     verdict = "supported" if holds else "contradicted" if against.any() else "not established"
     weakest = list(found)[np.lexsort((margins, ~against))[0]]
     return {"verdict": verdict, "evidence": f"{weakest}: {found[weakest]:+z.3f}"}

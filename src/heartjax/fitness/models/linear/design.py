@@ -92,7 +92,7 @@ def _fold_weights(
         offsets = np.where(counts > 0, 0, NEVER)
         # With two classes left, scikit-learn fits one vector: a softmax at twice the penalty.
         two = np.count_nonzero(counts, axis=1) == 2
-        penalties, intercepts = 1 + two, np.sqrt(2) * two
+        penalties, intercepts = 1.0 + two, np.sqrt(2) * two
     at_zero = counts.sum(axis=1) * np.log(sample.n_classes)
     return targets, FoldWeights(weights, offsets, penalties, intercepts, at_zero)
 
