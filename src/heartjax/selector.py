@@ -10,15 +10,18 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heartjax import settings, threads
-from heartjax.engine.result import SearchResult
-from heartjax.engine.selection import Selection, run_selections
+from heartjax.engine.result import stability
 from heartjax.engine.spec import OptimizerLike, SearchSpec
+from heartjax.fitness.predictor import Predictor
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Costs, CrossValidation, Estimator, Features, Progress, Scorer, TableLike
 from heartjax.prepare.groups import groups_of
+from heartjax.prepare.preparation import as_frame, as_labels
+from heartjax.procedure import Procedure
 from heartjax.settings import ProblemSettings, SearchSettings
 
 
@@ -108,37 +111,39 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
         `folder` saves the search once it finishes. The same call then searches nothing.
         """
-        (options, spec), groups = self.search_setup(), groups_of(X, y, groups)
+        groups = groups_of(X, y, groups)
         as_it_is = hasattr(X, "columns") or isinstance(X, list)
         X = validate_data(self, X, dtype=None, ensure_all_finite=False, skip_check_array=as_it_is)
         if hasattr(X, "to_pandas"):  # scikit-learn 1.6 cannot read the names in a recent Polars
             self.feature_names_in_ = np.array(getattr(X, "columns", ()), dtype=object)
+        frame = as_frame(X)
+        labels = as_labels(y, len(frame))
+        procedure = self.procedure(labels)
         with threads.limited_cores(self.n_jobs):
-            problem = Problem(X, y, groups=groups, **options)
-            self.result_ = self._search(problem, spec, progress, folder)
+            problem = Problem(frame, labels, groups=groups, **procedure.options)
+            [choice] = procedure.choose([problem], [folder], progress)
+            rows = problem.rows.order
+            self.model_ = Predictor(choice.estimator, self.scale)
+            self.model_.fit(frame.iloc[rows, choice.mask], labels[rows])
         self.n_features_in_ = problem.n_features
-        self.support_ = self.result_.best_mask
+        self.result_, self.support_ = choice.result, choice.mask
         self.selected_ = problem.names(self.support_)
+        self.family_, self.candidates_ = choice.family, choice.candidates
         self.fitness_ = float(self.result_.fitness.min())
-        self.frequencies_ = pd.Series(self.result_.frequencies, problem.feature_names)
-        self.stability_ = self.result_.stability
+        self.frequencies_ = pd.Series(choice.votes.mean(axis=0), problem.feature_names)
+        self.stability_ = stability(choice.votes)
         self.exact_ = self.fitness_ == self.result_.optimum
-        self.notes_ = problem.notes.copy()
-        ran, stops_itself = self.result_.curves.shape[1], spec.patience or spec.evaluations
-        if spec.time_limit is not None and ran < spec.iterations and not stops_itself:
-            self.notes_.append(
-                f"time_limit stopped the search after {ran:,} of {spec.iterations:,} iterations."
-            )
+        self.notes_ = choice.notes
         return problem
 
-    def search_setup(self) -> tuple[dict[str, Any], SearchSpec]:
-        """Return the arguments of the `Problem`, and its search."""
+    def procedure(self, labels: np.ndarray) -> Procedure:
+        """Return what `fit` does with rows that have such labels."""
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         spec = SearchSpec.of(self.optimizer, SearchSettings.among({**vars(self), "seed": seed}))
         options = vars(ProblemSettings.among(vars(self)))
-        return {"model": self.model, "seed": spec.seed, **options}, spec
+        return Procedure({"model": self.model, "seed": spec.seed, **options}, spec)
 
     def transform(self, X: Any) -> Any:
         """Return the chosen columns of `X`."""
@@ -148,14 +153,21 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         places = self.get_support(indices=True).tolist()
         return validate_data(self, X, reset=False, skip_check_array=True)[:, places]
 
-    def _search(
-        self,
-        problem: Problem,
-        spec: SearchSpec,
-        progress: Progress | None,
-        folder: str | Path | None,
-    ) -> SearchResult:
-        return run_selections([Selection(problem, spec, folder)], spec, progress)[0]
+    def predict(self, X: TableLike) -> np.ndarray:
+        """Predict with `model_`. `X` may hold all the columns, or only the selected ones."""
+        columns = self._selected_of(X)
+        return self.model_.predict(columns)
+
+    @available_if(lambda self: hasattr(getattr(self, "model_", self.model), "predict_proba"))
+    def predict_proba(self, X: TableLike) -> np.ndarray:
+        """Return a column of probabilities for each of `classes_`."""
+        columns = self._selected_of(X)
+        return self.model_.predict_proba(columns)
+
+    def _selected_of(self, X: TableLike) -> TableLike:
+        check_is_fitted(self)
+        frame = as_frame(X)
+        return frame.iloc[:, self.support_] if frame.shape[1] == self.n_features_in_ else frame
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

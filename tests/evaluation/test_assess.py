@@ -23,7 +23,9 @@ def planted():
 
 @pytest.fixture(scope="module")
 def assessment(planted):
-    return hj.assess(hj.FeatureSelector(max_features=2, **QUICK), *planted, folds=4, repeats=2)
+    return hj.assess(
+        hj.FeatureSelector("knn", max_features=2, **QUICK), *planted, folds=4, repeats=2
+    )
 
 
 def test_selection_helps_where_most_columns_are_noise(assessment):
@@ -55,7 +57,7 @@ def test_the_five_classifiers_are_scored_on_the_same_selection(assessment):
 
 
 def test_a_seed_repeats_and_the_selector_stays_unfitted(planted):
-    selector = hj.FeatureSelector(max_features=2, **QUICK)
+    selector = hj.FeatureSelector("knn", max_features=2, **QUICK)
     first, second = (
         hj.assess(selector, *planted, folds=4, repeats=1, classifiers=False) for _ in range(2)
     )
@@ -67,7 +69,7 @@ def test_a_seed_repeats_and_the_selector_stays_unfitted(planted):
 def test_pure_noise_is_estimated_at_chance_however_good_the_search_looks():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(100, 500)), rng.permutation(100) % 2
-    found = hj.assess(hj.FeatureSelector(**QUICK), X, y, repeats=2, classifiers=False)
+    found = hj.assess(hj.FeatureSelector("knn", **QUICK), X, y, repeats=2, classifiers=False)
     low, high = found.interval
     assert low < 0.5 < high
     assert found.estimate == pytest.approx(0.5, abs=0.1)
@@ -79,7 +81,7 @@ def test_a_label_shared_within_groups_is_not_learned_from_them():
     rng = np.random.default_rng(0)
     groups = np.arange(120) // 3
     X = rng.normal(size=(40, 12))[groups] + 0.01 * rng.normal(size=(120, 12))
-    selector, options = hj.FeatureSelector(**QUICK), {"folds": 4, "repeats": 1}
+    selector, options = hj.FeatureSelector("knn", **QUICK), {"folds": 4, "repeats": 1}
     leaky, honest = (
         hj.assess(selector, X, groups % 2, each, classifiers=False, **options)
         for each in (None, groups)
@@ -99,7 +101,7 @@ def test_repeated_patients_do_not_inflate_the_estimate():
     patients = rng.permutation(480) % 120  # four copies of each, with labels that mean nothing
     X, y = rng.normal(size=(120, 6))[patients], patients % 2
     assert cross_val_score(KNeighborsClassifier(3), X, y).mean() > 0.85
-    found = hj.assess(hj.FeatureSelector(**QUICK), X, y, repeats=1, classifiers=False)
+    found = hj.assess(hj.FeatureSelector("knn", **QUICK), X, y, repeats=1, classifiers=False)
     assert found.estimate == pytest.approx(0.5, abs=0.15)
     assert found.all_features_estimate == pytest.approx(0.5, abs=0.15)
 
@@ -107,18 +109,20 @@ def test_repeated_patients_do_not_inflate_the_estimate():
 def test_a_barred_column_is_no_part_of_the_baseline():
     X, y = table("binary", rows=120, columns=5)
     options = {"folds": 4, "repeats": 1, "classifiers": False}
-    barred = hj.assess(hj.FeatureSelector(never=[5], cv=3), np.column_stack([X, y]), y, **options)
-    dropped = hj.assess(hj.FeatureSelector(cv=3), X, y, **options)
+    barred = hj.assess(
+        hj.FeatureSelector("knn", never=[5], cv=3), np.column_stack([X, y]), y, **options
+    )
+    dropped = hj.assess(hj.FeatureSelector("knn", cv=3), X, y, **options)
     assert barred.verdict == dropped.verdict
     assert barred.all_features_estimate == pytest.approx(dropped.all_features_estimate, abs=0.07)
     assert barred.baseline_size == 5
 
 
 def test_the_size_curve_starts_with_the_best_single_feature_and_pair(planted):
-    selector = hj.FeatureSelector(optimizer="woa", **QUICK)
+    selector = hj.FeatureSelector("knn", optimizer="woa", **QUICK)
     found, exact = (
         hj.assess(each, *planted, folds=4, repeats=1, classifiers=False).sizes["search_score"]
-        for each in (selector, hj.FeatureSelector(max_features=2, cv=3))
+        for each in (selector, hj.FeatureSelector("knn", max_features=2, cv=3))
     )
     assert found.loc[[1, 2]].tolist() == exact.tolist()
 
@@ -134,7 +138,7 @@ def test_each_outer_fold_gets_the_whole_time_limit(planted, monkeypatch):
     monkeypatch.setenv("HEARTJAX_LAYOUT", "cpu")
     monkeypatch.setattr(Evaluator, "fitness", counted)
     monkeypatch.setattr("time.monotonic", scored.total)
-    selector = hj.FeatureSelector(**QUICK | {"iterations": 1000}, time_limit=600, n_jobs=1)
+    selector = hj.FeatureSelector("knn", **QUICK | {"iterations": 1000}, time_limit=600, n_jobs=1)
     selector.fit(*planted)
     hj.assess(selector, *planted, folds=4, repeats=1, classifiers=False)
     final, *folds = scored.values()
@@ -148,16 +152,16 @@ def test_each_outer_fold_gets_the_whole_time_limit(planted, monkeypatch):
 )
 def test_too_few_groups_are_blamed_on_the_right_setting(planted, count, message):
     with pytest.raises(hj.InputError, match=message):
-        hj.assess(hj.FeatureSelector(), *planted, np.arange(120) % count)
+        hj.assess(hj.FeatureSelector("knn"), *planted, np.arange(120) % count)
 
 
 @pytest.mark.parametrize(
     ("selector", "options", "message"),
     [
         (KNeighborsClassifier(), {}, "needs a FeatureSelector"),
-        (hj.FeatureSelector(cv=[([0, 1], [2])]), {}, "splitter"),
-        (hj.FeatureSelector(never="x99"), {}, "^Unknown feature"),
-        (hj.FeatureSelector(), {"folds": 1}, "folds"),
+        (hj.FeatureSelector("knn", cv=[([0, 1], [2])]), {}, "splitter"),
+        (hj.FeatureSelector("knn", never="x99"), {}, "^Unknown feature"),
+        (hj.FeatureSelector("knn"), {"folds": 1}, "folds"),
     ],
 )
 def test_bad_settings_are_refused(planted, selector, options, message):
@@ -179,7 +183,7 @@ def test_a_killed_assessment_resumes_and_a_finished_one_fits_nothing(
     planted, tmp_path, monkeypatch
 ):
     def run(**options):
-        selector = hj.FeatureSelector(max_features=2, **QUICK)
+        selector = hj.FeatureSelector("knn", max_features=2, **QUICK)
         return hj.assess(selector, *planted, folds=4, repeats=1, classifiers=False, **options)
 
     def kill_while_judging(share):
@@ -197,7 +201,7 @@ def test_a_killed_assessment_resumes_and_a_finished_one_fits_nothing(
 
 
 def test_a_folder_never_answers_for_other_data(planted, tmp_path):
-    (X, y), selector = planted, hj.FeatureSelector(max_features=2, **QUICK)
+    (X, y), selector = planted, hj.FeatureSelector("knn", max_features=2, **QUICK)
     options = {"folds": 4, "repeats": 1, "classifiers": False, "folder": tmp_path}
     hj.assess(selector, X, y, **options)
     with pytest.raises(hj.InputError, match="differs"):

@@ -14,7 +14,7 @@ QUICK = {"folds": 3, "repeats": 1}
 def test_a_table_sorted_by_label_gives_the_same_subset_and_estimate():
     X, y = yes_or_no()
     tables = [(X.iloc[rows], y[rows]) for rows in (np.arange(len(y)), np.argsort(y))]
-    selector = hj.FeatureSelector(cv=3)
+    selector = hj.FeatureSelector("knn", cv=3)
     selected, after_sorting = (selector.fit(*each).selected_ for each in tables)
     assert selected == after_sorting and selected[:3] == ["x0", "x1", "x2"]
     first, second = (hj.assess(selector, *each, **QUICK) for each in tables)
@@ -27,8 +27,8 @@ def test_a_column_in_never_is_as_good_as_dropped():
     X, y = table("binary", columns=5)
     X[:, 0] += 3 * y
     options = QUICK | {"classifiers": False}
-    barred = hj.assess(hj.FeatureSelector(never=[0], size_penalty=0), X, y, **options)
-    dropped = hj.assess(hj.FeatureSelector(size_penalty=0), X[:, 1:], y, **options)
+    barred = hj.assess(hj.FeatureSelector("knn", never=[0], size_penalty=0), X, y, **options)
+    dropped = hj.assess(hj.FeatureSelector("knn", size_penalty=0), X[:, 1:], y, **options)
     np.testing.assert_array_equal(barred.all_features_scores, dropped.all_features_scores)
     np.testing.assert_array_equal(barred.scores, dropped.scores)
 
@@ -42,7 +42,7 @@ def test_each_outer_fold_settles_its_own_metric_and_all_are_judged_by_one(monkey
 
     monkeypatch.setattr(nested, "run_selections", watched)
     X, y = table("binary", 55, 4)[0], np.arange(55) < 22  # right on the threshold of 1.5
-    found = hj.assess(hj.FeatureSelector(), X, y, classifiers=False, **QUICK)
+    found = hj.assess(hj.FeatureSelector("knn"), X, y, classifiers=False, **QUICK)
     ratios = [np.divide(*np.bincount(each.targets)) for each in searched]
     assert [each.metric == "roc_auc" for each in searched] == [each > 1.5 for each in ratios]
     assert {each.metric for each in searched} == {"accuracy", "roc_auc"}
@@ -52,6 +52,6 @@ def test_each_outer_fold_settles_its_own_metric_and_all_are_judged_by_one(monkey
 
 
 def test_folds_by_position_are_refused_inside_outer_folds():
-    selector = hj.FeatureSelector(cv=PredefinedSplit(np.arange(90) % 3))
+    selector = hj.FeatureSelector("knn", cv=PredefinedSplit(np.arange(90) % 3))
     with pytest.raises(hj.InputError, match="Fixed row positions"):
         hj.assess(selector, *table("binary"))

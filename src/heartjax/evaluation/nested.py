@@ -12,23 +12,23 @@ from sklearn.base import clone
 
 from heartjax import settings, threads
 from heartjax.engine.batch import rescaled
-from heartjax.engine.selection import run_selections
-from heartjax.engine.spec import SearchSpec
+from heartjax.engine.choice import Choice
 from heartjax.errors import InputError, seed_number, whole_number
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.classifiers import paper_classifiers
-from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, OuterFold
+from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, outcome_of
 from heartjax.fitness.constraints import without_never
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import FEWEST_ROWS_WITH_A_VARIANCE
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import LearningTask, define_task
-from heartjax.hints import Fold, Progress, TableLike
+from heartjax.hints import Estimator, Fold, Progress, TableLike
 from heartjax.locks import locked
 from heartjax.prepare.folds import Folds
 from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import as_frame, as_labels
 from heartjax.prepare.splits import is_own, make_folds
+from heartjax.procedure import Procedure
 from heartjax.settings import AssessSettings
 
 _BATCH_CELLS = 2**24
@@ -40,7 +40,7 @@ class Selector(Protocol):
 
     n_jobs: int | None
 
-    def search_setup(self) -> tuple[dict[str, Any], SearchSpec]: ...
+    def procedure(self, labels: np.ndarray) -> Procedure: ...
 
 
 def assess(
@@ -77,7 +77,7 @@ def assess(
         folder: Saves each fold's search and scores as they finish. The same call then skips them.
         progress: Called with the share of the work that is done.
     """
-    if not hasattr(selector, "search_setup"):
+    if not hasattr(selector, "procedure"):
         raise InputError(f"assess needs a FeatureSelector, not {type(selector).__name__}.")
     outer = AssessSettings.among(locals())
     lock = nullcontext() if folder is None else locked(Path(folder).expanduser(), "assessment")
@@ -95,14 +95,15 @@ def _assess(
     folder: str | Path | None,
     progress: Progress | None,
 ) -> Assessment:
-    options, spec = selector.search_setup()
+    frame, groups = as_frame(X), groups_of(X, y, groups)
+    labels = as_labels(y, len(frame))
+    procedure = selector.procedure(labels)
+    options = procedure.options
     if not is_own(cv := options["cv"]) and (np.iterable(cv) or hasattr(cv, "test_fold")):
         raise InputError(
             "Fixed row positions do not fit the outer folds. Give cv as a number, or as a splitter "
             "that works on any rows."
         )
-    frame, groups = as_frame(X), groups_of(X, y, groups)
-    labels = as_labels(y, len(frame))
     task = define_task(options["model"], options["metric"], labels, options["seed"])
     rounds = _outer_rounds(
         without_never(frame, options["never"]), labels, groups, task, outer, seed
@@ -118,22 +119,22 @@ def _assess(
     notes: dict[str, str] = {}
     for batch in _batches(splits, frame.size):
         holdouts = [_holdout(frame, labels, groups, fold, options) for fold in batch]
+        # A fold's own labels settle metric="auto" for its search, but all are judged by one.
+        judges = [
+            holdout
+            if holdout.problem.metric == task.metric.name
+            else _holdout(frame, labels, groups, fold, options | {"metric": task.metric})
+            for fold, holdout in zip(batch, holdouts, strict=True)
+        ]
         done = len(outcomes)
-        parts = []
-        for number, (fold, holdout) in enumerate(zip(batch, holdouts, strict=True), done + 1):
-            # A fold's own labels settle metric="auto" for its search, but all are judged by one.
-            judged = holdout
-            if holdout.problem.metric != task.metric.name:
-                judged = _holdout(frame, labels, groups, fold, options | {"metric": task.metric})
-            parts.append(
-                OuterFold(holdout.problem, judged, spec, others, _fold_folder(folder, number))
-            )
-        outcomes += _run(
-            parts, spec, rescaled(progress, done / len(splits), len(batch) / len(splits))
-        )
+        folders = [_fold_folder(folder, done + 1 + place) for place in range(len(batch))]
+        report = rescaled(progress, done / len(splits), len(batch) / len(splits))
+        problems = [holdout.problem for holdout in holdouts]
+        choices = procedure.choose(problems, folders, rescaled(report, 0, _SEARCH_SHARE))
+        outcomes += _judged(choices, judges, others, folders, report)
         notes |= {
             note[:20]: f"Inside the outer folds: {note[0].lower()}{note[1:]}"
-            for note in holdouts[0].problem.notes
+            for note in choices[0].notes
         }
     if len(rounds[0]) < outer.folds:
         notes["folds"] = (
@@ -224,11 +225,17 @@ def _fold_folder(folder: str | Path | None, number: int) -> Path | None:
     return None if folder is None else Path(folder).expanduser() / f"fold-{number}"
 
 
-def _run(folds: list[OuterFold], spec: SearchSpec, progress: Progress) -> Iterator[Outcome]:
-    """Search a batch of folds together, and then judge each."""
-    selections = [fold.selection for fold in folds]
-    results = run_selections(selections, spec, rescaled(progress, 0, _SEARCH_SHARE))
-    judged = threads.in_threads(lambda at: folds[at].outcome(results[at]), range(len(folds)))
+def _judged(
+    choices: list[Choice],
+    holdouts: list[Holdout],
+    others: dict[str, Estimator],
+    folders: list[Path | None],
+    progress: Progress,
+) -> Iterator[Outcome]:
+    folds = range(len(choices))
+    judged = threads.in_threads(
+        lambda at: outcome_of(choices[at], holdouts[at], others, folders[at]), folds
+    )
     for done, outcome in enumerate(judged, 1):
         yield outcome
         progress(_SEARCH_SHARE + (1 - _SEARCH_SHARE) * done / len(folds))

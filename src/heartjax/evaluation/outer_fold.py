@@ -7,19 +7,17 @@ import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 
-from heartjax.engine.result import SearchResult
-from heartjax.engine.selection import Selection
-from heartjax.engine.spec import SearchSpec
+from heartjax.engine.choice import Choice
+from heartjax.engine.provenance import current_provenance
 from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.files import write_whole
+from heartjax.fingerprint.values import fingerprint
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
-from heartjax.fitness.problem import Problem
 from heartjax.hints import Estimator
 
 MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
@@ -38,37 +36,20 @@ class Outcome(NamedTuple):
     classifiers: list[dict[str, Any]]
 
 
-class OuterFold:
-    """A problem's search, and its outcome on a holdout with the same training rows.
-
-    With a folder, each is saved as it finishes.
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        holdout: Holdout,
-        spec: SearchSpec,
-        others: dict[str, Estimator],
-        folder: Path | None,
-    ):
-        self.selection = Selection(problem, spec, folder)
-        self._holdout, self._others, self._path = holdout, others, None
-        if folder is not None:
-            key = joblib.hash((self.selection.key, holdout.digest, repr(others)))
-            self._path = folder / f"outcome-{key}.npz"
-
-    def outcome(self, result: SearchResult) -> Outcome:
-        """Judge the search's result, unless that was done before."""
-        if self._path and self._path.exists():
-            saved = _load(self._path, self._holdout.task.classes)
-            # A search that ran again under a time limit may have ended elsewhere.
-            if np.array_equal(saved.mask, result.best_mask):
-                return saved
-        outcome = _judge(self._holdout, result, self._others)
-        if self._path:
-            _save(self._path, outcome)
-        return outcome
+def outcome_of(
+    choice: Choice, holdout: Holdout, others: dict[str, Estimator], folder: Path | None
+) -> Outcome:
+    """Judge a choice that was made on the holdout's training rows, unless `folder` has done so."""
+    if folder is None:
+        return _judge(holdout, choice, others)
+    chosen = (choice.mask, choice.result.front.masks, choice.estimator)
+    path = (
+        folder
+        / f"outcome-{fingerprint((chosen, holdout.digest, others, current_provenance()))}.npz"
+    )
+    if not path.exists():
+        _save(path, _judge(holdout, choice, others))
+    return _load(path, holdout.task.classes)
 
 
 def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarray) -> Untouched:
@@ -86,13 +67,14 @@ def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarra
     return Untouched(classes, holdout.test_targets, fitted.predict(matrix), ranking, probabilities)
 
 
-def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator]) -> Outcome:
+def _judge(holdout: Holdout, choice: Choice, others: dict[str, Estimator]) -> Outcome:
     problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
     n_classes = len(holdout.task.classes)
-    mask = result.best_mask
-    fitted, matrix = holdout.fit(mask)
+    mask, result = choice.mask, choice.result
+    fitted, matrix = holdout.fit(mask, choice.estimator)
+    every = holdout.fit(problem.constraints.usable, choice.estimator)
 
-    def on_few_rows(subset: np.ndarray, model: Estimator | None = None) -> tuple[Any, ...]:
+    def on_few_rows(subset: np.ndarray, model: Estimator = choice.estimator) -> tuple[Any, ...]:
         return *holdout.fit(subset, model, MOST_EXTRA_ROWS), truth, n_classes
 
     front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
@@ -103,7 +85,7 @@ def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator])
             "search_score": float(own),
             "test_score": float(metric.score(*on_few_rows(each))),
         }
-        for each, own in zip(front, problem.score(front), strict=True)
+        for each, own in zip(front, choice.own_scores(front), strict=True)
     ]
     table = [
         {"classifier": name, **classifier_scores(*on_few_rows(mask, model))}
@@ -113,8 +95,8 @@ def _judge(holdout: Holdout, result: SearchResult, others: dict[str, Estimator])
         mask,
         untouched_predictions(holdout, fitted, matrix),
         float(metric.score(fitted, matrix, truth, n_classes)),
-        float(holdout.score(problem.constraints.usable)),
-        float(problem.score(mask)),
+        float(metric.score(*every, truth, n_classes)),
+        float(choice.own_scores(mask[None])[0]),
         sizes,
         table,
     )

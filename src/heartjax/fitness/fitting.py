@@ -23,6 +23,12 @@ class OnLabels:
         return getattr(vars(self).get("fitted"), name)
 
 
+def names_labels(estimator: Estimator) -> bool:
+    """Whether a setting such as `class_weight` may name a label."""
+    settings = estimator.get_params().items()
+    return any(isinstance(value, dict) or name.endswith("constant") for name, value in settings)
+
+
 def fit(
     estimator: Estimator, matrix: np.ndarray, targets: np.ndarray, labels: np.ndarray | None
 ) -> Any:

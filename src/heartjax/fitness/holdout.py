@@ -108,9 +108,8 @@ class Holdout:
     ) -> tuple[Any, np.ndarray]:
         """Fit on one subset of the training rows; return the model and its test matrix."""
         columns = self.problem.columns(mask)
-        labels = self.task.named_labels if estimator is None else None
         model = self.task.estimator if estimator is None else estimator
-        fitted = fit(model, *self.training_rows(columns, most_rows), labels)
+        fitted = fit(model, *self.training_rows(columns, most_rows), self.task.named_labels)
         return fitted, self.test_matrix[:, columns]
 
     def _score_each(self, masks: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from heartjax.errors import InputError
+from heartjax.fitness.fitting import names_labels
 from heartjax.fitness.metrics import Metric, named_metric
 from heartjax.fitness.models.registry import MODELS, model_of, named_model
 from heartjax.fitness.targets import Classes, Quantity, Target
@@ -27,13 +28,8 @@ class LearningTask(NamedTuple):
     @property
     def named_labels(self) -> np.ndarray | None:
         """The classes, if a setting such as `class_weight` or `pos_label` may name one."""
-        settings = self.estimator.get_params().items()
-        names = any(
-            isinstance(value, dict) or name.endswith("constant") for name, value in settings
-        )
-        return (
-            self.classes if self.target.categorical and (names or self.metric.users_own) else None
-        )
+        names = names_labels(self.estimator) or self.metric.users_own
+        return self.classes if self.target.categorical and names else None
 
 
 def define_task(

@@ -1,6 +1,6 @@
 """The pipeline of Haseena et al. (2022), as ordinary scikit-learn steps."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -18,10 +18,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
-from heartjax.engine.spec import SearchSpec
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Progress
 from heartjax.prepare.preparation import Preparation
+from heartjax.procedure import Folder, Procedure
 from heartjax.selector import FeatureSelector
 
 
@@ -38,17 +38,18 @@ class KaiserPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.steps_.transform(X)[:, : self.n_components_]
 
 
+class _OptimizerAlone(Procedure):
+    def search(
+        self, problems: Sequence[Problem], folders: Sequence[Folder], progress: Progress | None
+    ) -> list[SearchResult]:
+        return search_many(problems, self.spec, progress=progress)
+
+
 class OptimizerSelector(FeatureSelector):
     """Keeps the optimizer's own subset, so that the paper's optimizers can be told apart."""
 
-    def _search(
-        self,
-        problem: Problem,
-        spec: SearchSpec,
-        progress: Progress | None,
-        folder: str | Path | None,
-    ) -> SearchResult:
-        return search_many([problem], spec, progress=progress)[0]
+    def procedure(self, labels: np.ndarray) -> Procedure:
+        return _OptimizerAlone(**vars(super().procedure(labels)))
 
 
 def pipeline(population: int = 30, iterations: int = 100, seed: int = 0) -> Pipeline:

@@ -38,12 +38,14 @@ class Model(ABC):
 
     Attributes:
         name: What `model=` calls it.
+        words: What a report calls it.
         estimators: The scikit-learn classes that it runs. The name stands for the first.
         settings: What the command line lists under `model.`, with the defaults of the name.
         regressor: The model that the name stands for under a regression metric, if another.
     """
 
     name: ClassVar[str]
+    words: ClassVar[str] = ""
     estimators: ClassVar[tuple[type, ...]]
     settings: ClassVar[Mapping[str, float]] = {}
     regressor: ClassVar[str | None] = None

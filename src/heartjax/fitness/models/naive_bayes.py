@@ -27,7 +27,7 @@ class FoldStatistics(NamedTuple):
 
 
 class NaiveBayes(Model):
-    name = "naive_bayes"
+    name, words = "naive_bayes", "naive Bayes"
     estimators = (GaussianNB,)
     settings: ClassVar = {"var_smoothing": 1e-9}
 

@@ -31,3 +31,9 @@ def named_model(name: str, metric: str | Scorer | Metric = "auto", **settings: o
 def model_of(estimator: Estimator) -> Model | None:
     """Return the model that knows the estimator's class, if any does."""
     return next((each for each in MODELS.values() if isinstance(estimator, each.estimators)), None)
+
+
+def in_words(estimator: Estimator) -> str:
+    """What a report calls the estimator."""
+    model = model_of(estimator)
+    return (model and model.words) or type(estimator).__name__

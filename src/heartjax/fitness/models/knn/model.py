@@ -25,6 +25,7 @@ _TIED_CELLS = 2**22
 
 
 class _Neighbours(Model):
+    words = "nearest neighbours"
     settings: ClassVar = {"n_neighbors": 3}
 
     def check(self, estimator: Any, sample: Sample) -> None:

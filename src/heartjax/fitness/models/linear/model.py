@@ -22,7 +22,7 @@ _SOLVER_SETTINGS = ("solver", "tol", "max_iter", "random_state", "n_jobs", "verb
 
 
 class LogisticModel(Model):
-    name = "logistic"
+    name, words = "logistic", "logistic regression"
     estimators = (Logistic, LogisticRegression)
     settings: ClassVar = {"C": 1.0}
 
@@ -47,7 +47,7 @@ class LogisticModel(Model):
 
 
 class RidgeModel(Model):
-    name = "ridge"
+    name, words = "ridge", "ridge regression"
     estimators = (Ridge,)
     settings: ClassVar = {"alpha": 1.0}
 
