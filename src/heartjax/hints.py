@@ -17,6 +17,7 @@ Fold = tuple[np.ndarray, np.ndarray]  # the positions of the training rows, and 
 Progress = Callable[[float], None]  # told the share of the work that is done
 Scorer = Callable[..., float]  # scikit-learn's `scorer(estimator, X, y)`
 Features = str | int | Iterable[str | int]  # by name or by position
+FeatureSets = Iterable[Iterable[str | int]] | Iterable[str | int]  # a flat list is one set
 Costs = Mapping[str, float] | Sequence[float] | np.ndarray
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
-from heartjax.hints import Costs, CrossValidation, Features, Scorer
+from heartjax.hints import Costs, CrossValidation, Features, FeatureSets, Scorer
 
 MODEL = "knn"
 OPTIMIZER = "auto"
@@ -37,6 +37,7 @@ class ProblemSettings(_Settings):
     always: Features | None = None
     never: Features | None = None
     costs: Costs | None = None
+    together: FeatureSets | None = None
 
 
 @dataclass(frozen=True)

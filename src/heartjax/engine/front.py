@@ -20,7 +20,8 @@ class Front:
 
     From `exhaustive`, each is the best of its size. The selector has searched each size that it
     lists. From `search` and `sweep` they are only the best visited, which may be poor at sizes that
-    the optimizer passed by.
+    the optimizer passed by. Those searches count a set in `together` as one feature, while `sizes`
+    counts its members.
 
     Attributes:
         masks: bool (sizes, features).

@@ -65,8 +65,8 @@ class KernelObjective:
     """Kernels of one `JaxFitness.signature`.
 
     Attributes:
-        sources: (problems, features): each feature's place among the free ones. The two places
-            after those mean never and always. None if all features are free.
+        sources: (problems, features): the place of each feature's leader among the free ones. The
+            two places after those mean never and always. None if all features are free.
         skips: Whether to pass over subsets that were scored before.
     """
 
@@ -82,6 +82,7 @@ class KernelObjective:
             sources = np.array([free + each.constraints.always for each in problems], np.int32)
             for own, problem in zip(sources, problems, strict=True):
                 own[problem.constraints.free] = np.arange(free)
+                own[:] = own[problem.constraints.leaders]
         routes = fitness.tiles.routes
         return cls(fitness, sources, len(routes) > 1 or subsets > routes[0].tile.subsets)
 

@@ -14,7 +14,7 @@ from heartjax.engine.pacing import is_past, paced
 from heartjax.engine.planner import Planner
 from heartjax.fitness.arrays import Array
 from heartjax.fitness.device_scorer import DeviceScorer
-from heartjax.fitness.masks import sizes_of, unpack
+from heartjax.fitness.masks import unpack
 from heartjax.fitness.problem import Problem
 from heartjax.hints import Progress
 
@@ -150,7 +150,7 @@ def _pieces_by_unions(problem: Problem) -> Iterator[Array]:
     width, n_low = len(constraints.free), scorer.unions.low
     high = constraints.expand(choices_of(np.arange(0, 2**width, n_low), width))
     low = constraints.expand(choices_of(np.arange(n_low), width)) & ~constraints.always
-    high_sizes, low_sizes = sizes_of(high), sizes_of(low)
+    high_sizes, low_sizes = weights.sizes(high), weights.sizes(low)
     high_costs, low_costs = weights.cost(high, high_sizes), weights.cost(low, low_sizes)
     start = 0
     for scores in scorer.union_scores(problem.columns(high), problem.columns(low)):

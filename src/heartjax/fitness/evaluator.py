@@ -101,6 +101,8 @@ class Evaluator:
             # Routes that only forbidden subsets take need not be compiled.
             owners = self._column_features
             widths = np.ones(self.n_features) if owners is None else np.bincount(owners)
+            if self.weights.leaders is not None:
+                widths = np.bincount(self.weights.leaders, widths)
             widest = np.sort(widths)[::-1][: int(self.weights.most)].sum()
             routes = routes[: 1 + sum((each.width or np.inf) < widest for each in routes)]
         arrays = jax.tree.map(lambda leaf: leaf[None], (self.weights, self._column_features))

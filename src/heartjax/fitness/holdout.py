@@ -58,7 +58,7 @@ class Holdout:
         if not isinstance(test_size, tuple) and not 0 < real_number("test_size", test_size) < 1:
             raise InputError(f"test_size must be a share between 0 and 1, not {test_size!r}.")
         cv = [test_size] if isinstance(test_size, tuple) else test_size
-        usable = without_never(frame, options.get("never"))
+        usable = without_never(frame, options.get("never"), options.get("together"))
         [(self.train, self.test)] = make_folds(
             cv,
             usable,

@@ -20,10 +20,20 @@ from heartjax.fitness.host_scorer import HostScorer
 from heartjax.fitness.jax_fitness import JaxFitness, check_width
 from heartjax.fitness.metrics import Metric
 from heartjax.fitness.models.registry import model_of
+from heartjax.fitness.naming import FeatureNames
 from heartjax.fitness.sample import Sample, choose_rows
 from heartjax.fitness.task import define_task
 from heartjax.fitness.weights import Weights
-from heartjax.hints import Costs, CrossValidation, Estimator, Features, Fold, Scorer, TableLike
+from heartjax.hints import (
+    Costs,
+    CrossValidation,
+    Estimator,
+    Features,
+    FeatureSets,
+    Fold,
+    Scorer,
+    TableLike,
+)
 from heartjax.layout import Layout, current_layout
 from heartjax.prepare.copies import table_key
 from heartjax.prepare.groups import groups_of
@@ -52,6 +62,8 @@ class Problem:
         always: Features that every subset holds.
         never: Features that no subset holds.
         costs: Replaces the count in the penalty: a cost per name (others cost 1), or one each.
+        together: Lists of features that are in or out as one. Each counts as one feature, and
+            costs the sum of what `costs` names for its members.
         max_rows: Use a stratified sample of this many rows, if there are more.
         name: Names the problem in results.
 
@@ -80,6 +92,7 @@ class Problem:
         always: Features | None = ProblemSettings.always,
         never: Features | None = ProblemSettings.never,
         costs: Costs | None = ProblemSettings.costs,
+        together: FeatureSets | None = ProblemSettings.together,
         max_rows: int | None = ProblemSettings.max_rows,
         name: str = "table",
     ):
@@ -95,9 +108,9 @@ class Problem:
         self.targets = np.array(target.encode(labels))
         sources = frame.columns[self.preparation.feature_sources_].tolist()
         self.constraints = Constraints.of(
-            self.feature_names, sources, max_features, always, never, costs
+            FeatureNames(self.feature_names, sources), max_features, always, never, costs, together
         )
-        usable = without_never(frame, never)
+        usable = without_never(frame, never, together)
         self.rows = choose_rows(usable, self.targets, target, cv, groups, max_rows, seed)
         self.notes = self.rows.notes.copy()
         self._attach()
@@ -144,7 +157,8 @@ class Problem:
     @cached_property
     def digest(self) -> str:
         """A hash of all that decides a subset's fitness. Saved results are found by it."""
-        features = (self.feature_names, self.preparation.column_features_, vars(self.constraints))
+        rules = self.constraints.described()
+        features = (self.feature_names, self.preparation.column_features_, rules)
         return problem_digest(self.task, self.sample, self.size_penalty, features)
 
     def fitness(self, masks: ArrayLike) -> np.ndarray:
@@ -215,7 +229,7 @@ class Problem:
         )
         rules = self.constraints
         fixed = (self.matrix, self.targets, *self.sample[:2], rules.always, rules.free, rules.costs)
-        for array in (*fixed, self.rows.order, self.rows.searched):
+        for array in (*fixed, rules.leaders, self.rows.order, self.rows.searched):
             array.flags.writeable = False
         unit = self._unit_loss(self.sample.targets)
         precision = np.float32 if isinstance(scorer, DeviceScorer) else np.float64

@@ -26,6 +26,7 @@ class Weights(NamedTuple):
     fixed: Array | None  # the places of the features in `always` and `never`, if there are any
     required: Array | None  # bool: which of those are in `always`
     most: Array  # features in a subset
+    leaders: Array | None  # `Constraints.leaders`, if `together` ties any features
 
     @classmethod
     def of(
@@ -37,10 +38,10 @@ class Weights(NamedTuple):
         precision: type[np.floating],
     ) -> "Weights":
         """`precision` is that of the scores: scikit-learn's errors may be beyond float32."""
-        counted = (constraints.costs == 1).all()
+        counted = constraints.costs.max() == 1
         shrink = 1 if counted else 2 ** (COST_BITS - _DEVICE_COST_BITS)
         costs = np.rint(constraints.costs / shrink).astype(np.int32)
-        fixed = np.delete(np.arange(len(costs), dtype=np.int32), constraints.free)
+        fixed = np.flatnonzero(~np.isin(constraints.leaders, constraints.free)).astype(np.int32)
         return cls(
             np.array(perfect, np.float32),
             np.array((1 - size_penalty) / unit_loss, precision),
@@ -49,7 +50,15 @@ class Weights(NamedTuple):
             fixed if len(fixed) else None,
             constraints.always[fixed] if len(fixed) else None,
             np.array(constraints.most_features, np.int32),
+            constraints.leaders.astype(np.int32) if constraints.tied else None,
         )
+
+    def sizes(self, masks: Array) -> Array:
+        """How many features each of `(subsets, features)` masks holds. A set counts as one."""
+        if self.leaders is None:
+            return sizes_of(masks)
+        leads = self.leaders == np.arange(len(self.leaders), dtype=np.int32)
+        return sizes_of(masks & leads[None])
 
     def cost(self, masks: Array, sizes: Array) -> Array:
         """The total cost of each of `(subsets, features)` masks, as a whole number."""
@@ -61,8 +70,11 @@ class Weights(NamedTuple):
 
     def penalties(self, masks: Array) -> Array:
         """What each mask adds to its loss. It is infinite for an empty or forbidden one."""
-        sizes = sizes_of(masks)
+        sizes = self.sizes(masks)
         penalties = self.penalty(self.cost(masks, sizes), sizes)
+        if self.leaders is not None:
+            whole = (masks == masks[:, self.leaders]).all(1)
+            penalties = library_of(masks).where(whole, penalties, np.inf)
         if self.fixed is None or self.required is None:
             return penalties
         kept = (masks[:, self.fixed] == self.required[None]).all(1)
