@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-# A pandas or Polars frame, an array or nested lists: (samples, columns).
+# A pandas or Polars frame, a dense or sparse array, or nested lists: (samples, columns).
 TableLike = ArrayLike | Sequence[Sequence[object]]
 Source = str | os.PathLike[str] | TableLike  # a dataset's name, a file or a table
 Value = str | float | np.generic  # one cell, such as a class or a code for a missing cell

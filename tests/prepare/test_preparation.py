@@ -2,12 +2,19 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
+from sklearn import config_context
+from sklearn.dummy import DummyClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_transformer_get_feature_names_out,
+    check_transformer_get_feature_names_out_pandas,
+)
 
 from heartjax.errors import InputError
+from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.predictor import Predictor
 from heartjax.prepare.frames import unique_names
 from heartjax.prepare.preparation import MOST_LEVELS, Preparation, as_frame, as_labels
 
@@ -115,7 +122,6 @@ def test_numbered_names_avoid_those_already_taken():
     [
         (np.ones(3), "2-D"),
         (np.ones((0, 3)), "0 rows"),
-        (sparse.eye(3), "Sparse"),
         (np.ones((2, 2), dtype=complex), "Complex"),
         ([[1.0, 2.0], [3.0, np.inf]], "'x1' holds an infinite value in row 2"),
     ],
@@ -147,3 +153,27 @@ def test_tiny_units_are_scaled_and_mere_rounding_is_not(scale):
     for matrix in (preparation.fit_transform(X[:15]), preparation.transform(X[15:])):
         np.testing.assert_allclose(matrix[:, 1], matrix[:, 0], atol=1e-12)
         assert not matrix[:, 2].any()
+
+
+def test_each_matrix_column_has_a_name(mixed):
+    names = ["age", "pain=a", "pain=b", "pain=c", "sex=m", "smokes"]
+    pipeline = make_pipeline(Preparation(), StandardScaler()).set_output(transform="pandas")
+    prepared = pipeline.fit_transform(mixed.set_axis(list("wxyz")))
+    assert prepared.columns.tolist() == pipeline.get_feature_names_out().tolist() == names
+    assert prepared.index.tolist() == list("wxyz")
+    assert pipeline.feature_names_in_.tolist() == mixed.columns.tolist()
+
+
+def test_names_follow_scikit_learns_rules():
+    check_transformer_get_feature_names_out("Preparation", Preparation())
+    check_transformer_get_feature_names_out_pandas("Preparation", Preparation())
+    preparation = Preparation().fit([[1, "a"], [2, "b"]])
+    assert preparation.get_feature_names_out(["age", "sex"]).tolist() == ["age", "sex=b"]
+
+
+def test_models_get_arrays_whatever_output_is_configured(patients):
+    X, y = patients.drop(columns="outcome"), patients["outcome"]
+    with config_context(transform_output="pandas"):
+        digest = Holdout(X, y).digest
+        assert isinstance(Predictor(DummyClassifier()).fit(X, y).prepared(X), np.ndarray)
+    assert digest == Holdout(X, y).digest

@@ -9,6 +9,8 @@ def problem_digest(
     task: LearningTask, sample: Sample, size_penalty: float, features: tuple[object, ...]
 ) -> str:
     rows = (sample.matrix, sample.targets, sample.n_classes, sample.folds, sample.labels)
+    if sample.given is not None:
+        features = (*features, sample.given.described())
     return fingerprint((rows, task.estimator, _scorer(task), size_penalty, features))
 
 

@@ -1,12 +1,21 @@
 """Fit a scikit-learn estimator on class numbers, or on the labels that its settings name."""
 
-from typing import Any
+import re
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from heartjax.errors import InputError
 from heartjax.hints import Estimator
+
+# A frame is for a model that prepares its own columns.
+ModelInput: TypeAlias = np.ndarray | pd.DataFrame
+
+
+class NoColumnsLeft(InputError):
+    """The model's own steps dropped every column of a subset, which therefore has no score."""
 
 
 class OnLabels:
@@ -30,11 +39,12 @@ def names_labels(estimator: Estimator) -> bool:
 
 
 def fit(
-    estimator: Estimator, matrix: np.ndarray, targets: np.ndarray, labels: np.ndarray | None
+    estimator: Estimator, matrix: ModelInput, targets: np.ndarray, labels: np.ndarray | None
 ) -> Any:
     """Fit a copy of `estimator`. If `labels` is given, it sees `labels[targets]`."""
     try:
         fitted = clone(estimator).fit(matrix, targets if labels is None else labels[targets])
     except ValueError as error:
-        raise InputError(f"{type(estimator).__name__} cannot be fitted: {error}") from error
+        kind = NoColumnsLeft if re.search(r"\b0 feature", str(error)) else InputError
+        raise kind(f"{type(estimator).__name__} cannot be fitted: {error}") from error
     return fitted if labels is None else OnLabels(fitted, labels)

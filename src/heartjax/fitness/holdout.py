@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from heartjax import settings
 from heartjax.errors import InputError, real_number, seed_number
+from heartjax.fingerprint.values import fingerprint
 from heartjax.fitness.constraints import without_never
-from heartjax.fitness.fitting import fit
+from heartjax.fitness.fitting import ModelInput, NoColumnsLeft, fit
 from heartjax.fitness.memo import Memo
+from heartjax.fitness.passthrough import GivenTable, for_subsets, frame_for, takes_frames
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import define_task
 from heartjax.hints import Estimator, Fold, TableLike
@@ -68,8 +70,9 @@ class Holdout:
             stratify=task.target.categorical,
             setting="test_size",
         )
+        given = frame_for(model, X) if takes_frames(model) else frame
         self.problem = Problem(
-            frame.iloc[self.train],
+            given.iloc[self.train],
             labels[self.train],
             task.estimator,
             metric,  # the training labels alone settle "auto"
@@ -77,8 +80,11 @@ class Holdout:
             groups=None if groups is None else np.asarray(groups)[self.train],
             **options,
         )
-        self.task = task._replace(metric=self.problem.task.metric)
+        self.task = self.problem.task._replace(target=task.target)
         self.test_matrix = self.problem.preparation.transform(frame.iloc[self.test])
+        self._given_test: GivenTable | None = None
+        if self.problem.given is not None:
+            self._given_test = GivenTable.of(given.iloc[self.test], self.problem.preparation)
         self.train_targets = self.task.target.encode(labels[self.train])
         self.test_targets = self.task.target.encode(labels[self.test])
         self._scores = Memo(self._score_each)
@@ -87,7 +93,10 @@ class Holdout:
     def digest(self) -> str:
         """A hash of all that decides a subset's fitness and its score."""
         rows = (*self.training_rows(), self.test_matrix, self.test_targets)
-        return joblib.hash((self.problem.digest, rows), hash_name="sha1")
+        digest = joblib.hash((self.problem.digest, rows), hash_name="sha1")
+        if self.problem.given is None or self._given_test is None:
+            return digest
+        return fingerprint((digest, self.problem.given.described(), self._given_test.described()))
 
     def score(self, masks: ArrayLike) -> np.ndarray:
         """Fit the final model on the training rows, and score it on the test rows."""
@@ -97,20 +106,32 @@ class Holdout:
         self, columns: np.ndarray | None = None, most: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the matrix and the targets, in the order in which models get them."""
-        order, matrix = self.problem.rows.order, self.problem.matrix
-        if most is not None:
-            stratify = self.task.target.categorical
-            order = order[sample_rows(self.train_targets[order], most, seed=0, stratify=stratify)]
+        order, matrix = self._training_order(most), self.problem.matrix
         return (matrix if columns is None else matrix[:, columns])[order], self.train_targets[order]
 
     def fit(
         self, mask: np.ndarray, estimator: Estimator | None = None, most_rows: int | None = None
-    ) -> tuple[Any, np.ndarray]:
-        """Fit on one subset of the training rows; return the model and its test matrix."""
-        columns = self.problem.columns(mask)
+    ) -> tuple[Any, ModelInput]:
+        """Fit on one subset of the training rows; return the model and its test rows.
+
+        Those are a frame for a model that prepares its own columns, and otherwise a matrix.
+        """
+        columns, labels = self.problem.columns(mask), self.task.named_labels
         model = self.task.estimator if estimator is None else estimator
-        fitted = fit(model, *self.training_rows(columns, most_rows), self.task.named_labels)
-        return fitted, self.test_matrix[:, columns]
+        given, tests = self.problem.given, self._given_test
+        if given is None or tests is None or not takes_frames(model):
+            fitted = fit(model, *self.training_rows(columns, most_rows), labels)
+            return fitted, self.test_matrix[:, columns]
+        model = for_subsets(model, given.frame, self.train_targets)
+        order = self._training_order(most_rows)
+        fitted = fit(model, given.rows(order).columns(columns), self.train_targets[order], labels)
+        return fitted, tests.columns(columns)
+
+    def _training_order(self, most: int | None) -> np.ndarray:
+        order, stratify = self.problem.rows.order, self.task.target.categorical
+        if most is None:
+            return order
+        return order[sample_rows(self.train_targets[order], most, seed=0, stratify=stratify)]
 
     def _score_each(self, masks: np.ndarray) -> np.ndarray:
         return np.array([self._score(mask) for mask in masks])
@@ -118,4 +139,8 @@ class Holdout:
     def _score(self, mask: np.ndarray) -> float:
         if not mask.any():
             return np.nan
-        return self.task.metric.score(*self.fit(mask), self.test_targets, len(self.task.classes))
+        try:
+            fitted, tests = self.fit(mask)
+        except NoColumnsLeft:
+            return np.nan
+        return self.task.metric.score(fitted, tests, self.test_targets, len(self.task.classes))

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from heartjax import threads
 from heartjax.errors import InputError
-from heartjax.fitness.fitting import fit
+from heartjax.fitness.fitting import ModelInput, NoColumnsLeft, fit
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.metrics import Metric
 from heartjax.fitness.pooled import PooledPredictions
@@ -57,12 +58,16 @@ class HostScorer:
 
 def fit_folds(
     estimator: Estimator, sample: Sample, columns: np.ndarray
-) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[Any, ModelInput, np.ndarray]]:
     """Yield each fold's fitted estimator, with its test matrix and test targets."""
-    matrix = sample.matrix[:, columns]
+    inputs = sample.inputs(columns)
     for train, test in sample.folds:
-        fitted = fit(estimator, matrix[train], sample.targets[train], sample.labels)
-        yield fitted, matrix[test], sample.targets[test]
+        fitted = fit(estimator, _rows(inputs, train), sample.targets[train], sample.labels)
+        yield fitted, _rows(inputs, test), sample.targets[test]
+
+
+def _rows(inputs: ModelInput, positions: np.ndarray) -> ModelInput:
+    return inputs.iloc[positions] if isinstance(inputs, pd.DataFrame) else inputs[positions]
 
 
 def _score_all(
@@ -71,8 +76,12 @@ def _score_all(
     pooled = metric.pools(sample.truths)
 
     def score(columns: np.ndarray) -> float:
-        if not columns.any():
+        try:
+            return cross_validated(columns) if columns.any() else np.nan
+        except NoColumnsLeft:
             return np.nan
+
+    def cross_validated(columns: np.ndarray) -> float:
         fits = fit_folds(estimator, sample, columns)
         if not pooled:
             return float(np.mean([metric.score(*each, sample.n_classes) for each in fits]))
@@ -93,7 +102,7 @@ def _pooled_score(
     truth = truth if sample.labels is None else sample.labels[truth]
     try:
         return metric.score(
-            pooled, sample.matrix[sample.test_rows][:, columns], truth, len(classes)
+            pooled, _rows(sample.inputs(columns), sample.test_rows), truth, len(classes)
         )
     except AttributeError as error:
         raise InputError(

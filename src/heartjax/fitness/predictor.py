@@ -12,22 +12,24 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from heartjax.errors import InputError
-from heartjax.fitness.fitting import fit, names_labels
+from heartjax.fitness.fitting import ModelInput, fit, names_labels
+from heartjax.fitness.passthrough import frame_for, takes_frames
 from heartjax.hints import Estimator, TableLike
 from heartjax.prepare.frames import default_names
-from heartjax.prepare.preparation import Preparation, as_frame, as_labels
+from heartjax.prepare.preparation import Preparation, as_labels
 from heartjax.settings import ProblemSettings
 
 
 class Predictor(BaseEstimator):
     """Imputes, encodes and scales a table as in training, and applies an estimator to it.
 
-    A frame may hold other columns too, in any order. An array holds just `columns_`.
+    A frame may hold other columns too, in any order. An array holds just `columns_`. An estimator
+    that holds a `ColumnTransformer` gets the columns as they are.
 
     Attributes:
         columns_: The names of the columns that it needs.
         classes_: The sorted labels of a classifier.
-        preparation_: The fitted `Preparation`.
+        preparation_: The fitted `Preparation`; None if the estimator prepares its own columns.
         estimator_: The estimator, fitted on the prepared matrix and on class numbers.
     """
 
@@ -36,17 +38,18 @@ class Predictor(BaseEstimator):
         self.scale = scale
 
     def fit(self, X: TableLike, y: ArrayLike) -> Self:
-        frame = as_frame(X)
+        frame = frame_for(self.estimator, X)
         targets, named = as_labels(y, len(frame)), None
         if is_classifier(self.estimator):
             self.classes_, targets = np.unique(targets, return_inverse=True)
             named = self.classes_ if names_labels(self.estimator) else None
         self.columns_: list[str] = frame.columns.tolist()
         self.n_features_in_ = len(self.columns_)
-        self.preparation_ = Preparation(self.scale)
-        self.estimator_ = fit(
-            self.estimator, self.preparation_.fit_transform(frame), targets, named
-        )
+        self.preparation_: Preparation | None = None
+        if not takes_frames(self.estimator):
+            self.preparation_ = Preparation(self.scale).set_output(transform="default")
+        inputs = frame if self.preparation_ is None else self.preparation_.fit_transform(frame)
+        self.estimator_ = fit(self.estimator, inputs, targets, named)
         return self
 
     def predict(self, X: TableLike) -> np.ndarray:
@@ -70,13 +73,14 @@ class Predictor(BaseEstimator):
         """Return the accuracy, or R2, as scikit-learn's estimators do."""
         return float((accuracy_score if is_classifier(self) else r2_score)(y, self.predict(X)))
 
-    def prepared(self, X: TableLike) -> np.ndarray:
-        """Return the matrix that `estimator_` takes."""
+    def prepared(self, X: TableLike) -> ModelInput:
+        """Return the matrix, or the frame, that `estimator_` takes."""
         check_is_fitted(self)
-        return self.preparation_.transform(self._own_columns(X))
+        frame = self._own_columns(X)
+        return frame if self.preparation_ is None else self.preparation_.transform(frame)
 
     def _own_columns(self, X: TableLike) -> pd.DataFrame:
-        frame = as_frame(X)
+        frame = frame_for(self.estimator, X)
         names = frame.columns.tolist()
         if names == default_names(self.n_features_in_):
             return frame.set_axis(self.columns_, axis=1)
@@ -91,4 +95,5 @@ class Predictor(BaseEstimator):
         tags.estimator_type = inner.estimator_type
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.sparse = True
         return tags

@@ -21,6 +21,7 @@ from heartjax.fitness.jax_fitness import JaxFitness, check_width
 from heartjax.fitness.metrics import Metric
 from heartjax.fitness.models.registry import model_of
 from heartjax.fitness.naming import FeatureNames
+from heartjax.fitness.passthrough import GivenTable, for_subsets, frame_for, takes_frames
 from heartjax.fitness.sample import Sample, choose_rows
 from heartjax.fitness.task import define_task
 from heartjax.fitness.weights import Weights
@@ -48,9 +49,10 @@ class Problem:
     rows are prepared once and all folds share that, so keep the rows behind a reported score out.
 
     Args:
-        X: A pandas or Polars frame or an array, (samples, features).
+        X: A pandas or Polars frame, or a dense or sparse array, (samples, features).
         y: The labels, (samples,).
-        model: "knn", "logistic", "naive_bayes", "knn_regressor", "ridge" or an estimator.
+        model: "knn", "logistic", "naive_bayes", "knn_regressor", "ridge" or an estimator. One
+            that holds a `ColumnTransformer` gets a subset's columns as they were, unprepared.
         metric: "auto", a scikit-learn scorer's name, or a scorer.
         cv: A number of folds, a test share, "loo", a splitter or a list of (train, test) pairs.
         size_penalty: The weight of a subset's size, from 0 to 1.
@@ -72,6 +74,7 @@ class Problem:
         estimator: The scikit-learn estimator that `model` stands for, with our rule for ties.
         metric: The name of the metric used.
         notes: Sentences for the user, such as that rows were sampled.
+        given: The rows as they were, if the model prepares its own columns; otherwise None.
         fits: How many subsets have been fitted so far.
     """
 
@@ -103,9 +106,14 @@ class Problem:
         self.size_penalty = real_number("size_penalty", size_penalty, 0, 1)
         self.task = define_task(model, metric, labels, seed_number(seed))
         self.metric, target = self.task.metric.name, self.task.target
-        self.preparation = Preparation(scale, one_hot)
+        self.preparation = Preparation(scale, one_hot).set_output(transform="default")
         self.matrix = self.preparation.fit_transform(frame)
         self.targets = np.array(target.encode(labels))
+        self.given: GivenTable | None = None
+        if takes_frames(model):
+            self.given = GivenTable.of(frame_for(model, X), self.preparation)
+            rewritten = for_subsets(self.task.estimator, self.given.frame, self.targets)
+            self.task = self.task._replace(estimator=rewritten)
         sources = frame.columns[self.preparation.feature_sources_].tolist()
         self.constraints = Constraints.of(
             FeatureNames(self.feature_names, sources), max_features, always, never, costs, together
@@ -224,8 +232,9 @@ class Problem:
         """Make what belongs to this process and its devices. Setting `evaluator` freezes all."""
         task, layout = self.task, current_layout()
         rows = (self.matrix[self.rows.searched], self.targets[self.rows.searched])
+        given = None if self.given is None else self.given.rows(self.rows.searched)
         self.sample, scorer = self._scorer(
-            Sample(*rows, task.target, self.rows.folds, task.named_labels), layout
+            Sample(*rows, task.target, self.rows.folds, task.named_labels, given), layout
         )
         rules = self.constraints
         fixed = (self.matrix, self.targets, *self.sample[:2], rules.always, rules.free, rules.costs)

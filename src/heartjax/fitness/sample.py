@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from heartjax.errors import InputError
+from heartjax.fitness.fitting import ModelInput
+from heartjax.fitness.passthrough import GivenTable
 from heartjax.fitness.targets import Target
 from heartjax.hints import CrossValidation
 from heartjax.prepare.folds import Folds
@@ -25,6 +27,11 @@ class Sample(NamedTuple):
     target: Target
     folds: Folds
     labels: np.ndarray | None = None  # `LearningTask.named_labels`
+    given: GivenTable | None = None  # the same rows, for a model that prepares its own columns
+
+    def inputs(self, columns: np.ndarray) -> ModelInput:
+        """What the model gets for a mask over the matrix's columns."""
+        return self.matrix[:, columns] if self.given is None else self.given.columns(columns)
 
     @property
     def n_classes(self) -> int:

@@ -1,19 +1,21 @@
 """Any in-memory table as a pandas frame, and column-wise views of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from heartjax.errors import InputError
 from heartjax.hints import TableLike
+from heartjax.prepare.sparse import dense_array, dense_columns
 
 _NUMBER_KINDS = frozenset("biuf")
 _INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
-def plain_frame(table: TableLike) -> pd.DataFrame:
-    """Return `table` as a pandas frame with unique text names and a RangeIndex."""
+def named_frame(table: TableLike) -> pd.DataFrame:
+    """Return `table` as a dense pandas frame with unique text names and a RangeIndex."""
     frame = _to_pandas(table)
     if not len(frame) or not frame.shape[1]:
         raise InputError(
@@ -26,6 +28,12 @@ def plain_frame(table: TableLike) -> pd.DataFrame:
         frame.columns = pd.Index(default_names(frame.shape[1]))
     elif frame.columns.inferred_type != "string" or not frame.columns.is_unique:
         frame.columns = pd.Index(unique_names(str(name) for name in frame.columns))
+    return with_columns(frame, dense_columns(frame))
+
+
+def plain_frame(table: TableLike) -> pd.DataFrame:
+    """`named_frame`, where each column of Python objects has the dtype of what it holds."""
+    frame = named_frame(table)
     dtypes = frame.dtypes.tolist()
     loose = {
         frame.columns[place]: _tighten(frame.iloc[:, place])
@@ -60,7 +68,9 @@ def unique_names(names: Iterable[str]) -> list[str]:
     return result
 
 
-def with_columns(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
+def with_columns(
+    frame: pd.DataFrame, columns: Mapping[str, pd.Series | np.ndarray]
+) -> pd.DataFrame:
     """Return `frame` with some columns replaced, in one step however many they are."""
     if not columns:
         return frame
@@ -105,12 +115,13 @@ def value_ranks(column: pd.Series) -> np.ndarray:
 def _to_pandas(table: TableLike) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
-    if hasattr(table, "tocsr"):
-        raise InputError("Sparse matrices are not supported. Pass X.toarray() instead.")
     if hasattr(table, "to_pandas") and hasattr(table, "columns"):
         return table.to_pandas()
-    # Without dtype=object, one text cell would turn a nested list's numbers into text.
-    array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
+    if issparse(table):
+        array = dense_array(table)
+    else:
+        # Without dtype=object, one text cell would turn a nested list's numbers into text.
+        array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
         raise InputError(
             f"Expected a 2-D table with rows of equal length, but got {array.ndim}-D data. "
@@ -118,7 +129,7 @@ def _to_pandas(table: TableLike) -> pd.DataFrame:
         )
     if array.dtype.kind in "US":
         return pd.DataFrame(array.astype(str)).apply(_numbers_if_all)
-    return pd.DataFrame(array)
+    return pd.DataFrame(array, copy=False)
 
 
 def _numbers_if_all(column: pd.Series) -> pd.Series:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from heartjax.errors import InputError, look_up, unknown
@@ -19,6 +20,7 @@ from heartjax.prepare.frames import (
     of_kind,
     plain_frame,
     spell,
+    unique_names,
     with_columns,
 )
 
@@ -31,14 +33,15 @@ def as_frame(X: TableLike) -> pd.DataFrame:
     """Return a table as a pandas frame, without changing the original.
 
     Args:
-        X: A pandas or Polars frame, a NumPy array or nested lists, (samples, columns).
+        X: A pandas or Polars frame, a dense or sparse array or nested lists, (samples, columns).
 
     Returns:
         Every column in order, under unique text names (x0, x1, ... for an array), with a
         RangeIndex.
 
     Raises:
-        InputError: If `X` is empty, sparse, not 2-D, or holds complex or infinite numbers.
+        InputError: If `X` is empty or not 2-D, holds complex or infinite numbers, or is sparse
+            and too large to make dense.
     """
     frame = plain_frame(X)
     floats = of_kind(frame, "f")
@@ -96,6 +99,7 @@ class Preparation(TransformerMixin, BaseEstimator):
         one_hot: Columns whose indicators are each a feature. They may be integer-coded.
 
     Attributes:
+        feature_names_in_: The names of the table's columns, if it had any.
         feature_names_: The name of each feature.
         column_features_: (matrix columns,) the feature that owns each matrix column.
         feature_sources_: (features,) the table column that each feature comes from.
@@ -116,6 +120,7 @@ class Preparation(TransformerMixin, BaseEstimator):
         frame = _dates_as_seconds(as_frame(X))
         self.columns_: list[str] = frame.columns.tolist()
         self.n_features_in_ = len(self.columns_)
+        self._note_names(X)
         split = self._split_columns()
         coded = ~of_kind(frame) | split | frame.isna().to_numpy().all(axis=0)
         self.levels_ = {int(at): _levels(frame.iloc[:, at]) for at in np.flatnonzero(coded)}
@@ -138,7 +143,48 @@ class Preparation(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         frame = self._aligned(_dates_as_seconds(as_frame(X)))
         matrix = self._impute(self._encode(frame))
-        return self.scaler_.transform(matrix * self.factors_) if self.scaler_ else matrix
+        if not self.scaler_:
+            return matrix
+        matrix *= self.factors_
+        return self.scaler_.transform(matrix)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Name each matrix column: `age` for numbers, and `pain=sharp` for an indicator."""
+        check_is_fitted(self)
+        columns = enumerate(self._input_names(input_features))
+        names = (each for place, name in columns for each in self._matrix_names(place, name))
+        return np.array(unique_names(names), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    def _note_names(self, X: TableLike) -> None:
+        names = list(getattr(X, "columns", ()))
+        if names and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _input_names(self, input_features: ArrayLike | None) -> list[str]:
+        if input_features is None:
+            return self.columns_
+        names = [str(name) for name in np.ravel(input_features)]
+        if names != list(getattr(self, "feature_names_in_", names)):
+            raise InputError("input_features is not equal to feature_names_in_. Leave it unset.")
+        if len(names) != self.n_features_in_:
+            raise InputError(
+                f"input_features should have length equal to the {self.n_features_in_} columns "
+                f"in fit, not {len(names)}."
+            )
+        return names
+
+    def _matrix_names(self, place: int, name: str) -> list[str]:
+        """Name the matrix columns of one table column. Of two levels, the second is the 1."""
+        levels = self.levels_.get(place, [])
+        shown = levels if len(levels) > 2 else levels[-1:]
+        return [f"{name}={level}" for level in shown] or [name]
 
     def _split_columns(self) -> np.ndarray:
         listed = () if self.one_hot is None else self.one_hot
@@ -159,9 +205,7 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.column_features_ = np.repeat(np.arange(len(feature_widths)), feature_widths)
         names = np.array(self.columns_, dtype=object)[self.feature_sources_]
         for place in np.flatnonzero(split).tolist():
-            if shown := self.levels_[place][-widths[place] :]:
-                owned = self.feature_sources_ == place
-                names[owned] = [f"{self.columns_[place]}={level}" for level in shown]
+            names[self.feature_sources_ == place] = self._matrix_names(place, self.columns_[place])
         self.feature_names_: list[str] = names.tolist()
 
     def _aligned(self, frame: pd.DataFrame) -> pd.DataFrame:
