@@ -33,7 +33,9 @@ def table():
             "age": np.where(rng.random(80) < 0.2, np.nan, rng.normal(50 + 8 * y, 9)),
             "pain": np.where(rng.random(80) < 0.6 * y, "sharp", rng.choice(["dull", "none"], 80)),
             "chol": rng.normal(200 + 20 * y, 30),
-            "smokes": rng.choice(np.array([True, False, np.nan], dtype=object), 80),
+            "smokes": rng.choice(
+                np.array([True, False, np.nan], dtype=object), 80, p=[0.2, 0.5, 0.3]
+            ),
         }
     )
     return X, y

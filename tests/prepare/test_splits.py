@@ -135,3 +135,10 @@ def test_a_sample_keeps_proportions_rare_classes_and_whole_groups(y):
     assert set(y[rows]) == {0, 1, 2}
     assert set(np.bincount(rows // 2)) == {0, 2}
     assert len(sample_rows(y, 500, seed=0, stratify=True)) == 100
+
+
+def test_rows_of_a_wide_table_are_copies_only_if_all_columns_agree():
+    X = np.random.default_rng(0).normal(size=(30, 200))
+    X[1], X[3, :-1] = X[0], X[2, :-1]
+    assert copy_groups(pd.DataFrame(X), np.zeros(30))[:4].tolist() == [0, 0, 1, 2]
+    assert copy_groups(pd.DataFrame(X[1:]), np.zeros(29)) is None

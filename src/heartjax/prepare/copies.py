@@ -9,16 +9,26 @@ from heartjax.prepare.frames import numbers_of, of_kind, value_ranks
 _CHANCE_EQUALS = 0.5
 # A row that makes up this share of a table is a common profile, not one person's record.
 _COMMON_SHARE, _COMMON_ROWS = 0.1, 10
+_TELLING_COLUMNS = 64
 
 
 def copy_groups(X: pd.DataFrame, y: np.ndarray) -> np.ndarray | None:
     """Number the records so that copies share a number, or return None if there are no copies."""
-    records, distinct = pd.factorize(row_hashes(X, y))
-    if len(distinct) == len(X) or _equal_by_chance(X, y):
+    records = record_numbers(X, y)
+    if records.max() + 1 == len(X) or _equal_by_chance(X, y):
         return None
     common = np.bincount(records)[records] > max(_COMMON_SHARE * len(X), _COMMON_ROWS)
     records, distinct = pd.factorize(np.where(common, -1 - np.arange(len(X)), records))
     return records if len(distinct) < len(X) else None
+
+
+def record_numbers(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """Number the rows from 0, so that those with equal features and label share a number."""
+    if X.shape[1] > 2 * _TELLING_COLUMNS:  # a wide table's first columns may tell all rows apart
+        records = record_numbers(X.iloc[:, :_TELLING_COLUMNS], y)
+        if records.max() + 1 == len(X):
+            return records
+    return pd.factorize(row_hashes(X, y))[0]
 
 
 def table_key(X: pd.DataFrame, y: np.ndarray) -> str:

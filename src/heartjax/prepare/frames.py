@@ -118,10 +118,9 @@ def _to_pandas(table: TableLike) -> pd.DataFrame:
     if hasattr(table, "to_pandas") and hasattr(table, "columns"):
         return table.to_pandas()
     if issparse(table):
-        array = dense_array(table)
-    else:
-        # Without dtype=object, one text cell would turn a nested list's numbers into text.
-        array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
+        return pd.DataFrame(dense_array(table), copy=False)
+    # Without dtype=object, one text cell would turn a nested list's numbers into text.
+    array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
         raise InputError(
             f"Expected a 2-D table with rows of equal length, but got {array.ndim}-D data. "
@@ -129,7 +128,7 @@ def _to_pandas(table: TableLike) -> pd.DataFrame:
         )
     if array.dtype.kind in "US":
         return pd.DataFrame(array.astype(str)).apply(_numbers_if_all)
-    return pd.DataFrame(array, copy=False)
+    return pd.DataFrame(array)
 
 
 def _numbers_if_all(column: pd.Series) -> pd.Series:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from heartjax.prepare.copies import row_hashes
+from heartjax.prepare.copies import record_numbers
 from heartjax.prepare.frames import value_ranks
 
 
@@ -17,7 +17,7 @@ def shuffled_rows(
     units and to letter case.
     """
     ranks = np.zeros(len(X), np.int64)
-    records = len(pd.unique(row_hashes(X, ranks)))
+    records = record_numbers(X, ranks).max() + 1
     for _, column in X.items():
         ranks = _refined(ranks, column)
         if ranks.max() + 1 == records:  # no later column tells two rows apart
@@ -30,5 +30,7 @@ def shuffled_rows(
 
 def _refined(ranks: np.ndarray, column: pd.Series) -> np.ndarray:
     """Settle the ties among `ranks` by another column."""
+    if ranks.max() + 1 == len(ranks):
+        return ranks
     own = value_ranks(column)
     return pd.factorize(ranks * (own.max() + 1) + own, sort=True)[0]

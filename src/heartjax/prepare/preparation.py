@@ -161,9 +161,9 @@ class Preparation(TransformerMixin, BaseEstimator):
         return tags
 
     def _note_names(self, X: TableLike) -> None:
-        names = list(getattr(X, "columns", ()))
-        if names and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        names = np.array(getattr(X, "columns", ()), dtype=object)
+        if pd.api.types.infer_dtype(names, skipna=False) == "string":
+            self.feature_names_in_ = names
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 

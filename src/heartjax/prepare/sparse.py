@@ -12,8 +12,9 @@ MOST_SPARSE_CELLS = 100_000_000  # 800 MB as float64, of which a search holds a 
 
 def dense_array(matrix: Any) -> np.ndarray:
     """Return a SciPy sparse matrix or array with each column in one piece, as pandas keeps it."""
-    if matrix.ndim == 2:
-        _check_size(*matrix.shape)
+    if matrix.ndim != 2:
+        raise InputError("Expected a 2-D sparse table. Reshape your data to (rows, columns).")
+    _check_size(*matrix.shape)
     return matrix.toarray(order="F")
 
 

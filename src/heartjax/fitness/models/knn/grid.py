@@ -21,6 +21,7 @@ EXACT_BITS = 23  # a float32 in [2, 4) holds this many bits evenly
 UNIT = 2.0 ** (1 - EXACT_BITS)
 _HEADROOM = 0.99
 _MOST_EXPONENT_BITS = 6
+_BLOCK_CELLS = 2**20
 
 
 class Grid(NamedTuple):
@@ -45,7 +46,7 @@ def lay_grid(matrix: np.ndarray, bounds: np.ndarray, place_bits: int) -> Grid | 
     """
     ordered = np.sort(matrix, axis=0)
     centre = ordered[len(ordered) // 2]
-    codes, steps, whole = _column_codes(matrix - centre, ordered)
+    codes, steps, whole = _codes(matrix, centre, ordered)
     weights = steps**2 * _ORDINAL
     key_step = 2 ** (place_bits - 8)
 
@@ -62,7 +63,7 @@ def lay_grid(matrix: np.ndarray, bounds: np.ndarray, place_bits: int) -> Grid | 
     # A power of two moves from the weights to the scales, to keep both within float32.
     balance = 2.0 ** np.frexp(weights.max())[1]
     return Grid(
-        codes.astype(np.float32),
+        codes,
         (weights / balance).astype(np.float32),
         (scales / _ORDINAL * balance).astype(np.float32),
         exponent_bits,
@@ -84,6 +85,20 @@ def half_keys(steps: jax.Array) -> jax.Array:
     # Adding 2**23 leaves a whole number in the mantissa, and the shift drops the rest.
     shifted = jnp.minimum(steps, 2.0**EXACT_BITS - 1) + 2.0**EXACT_BITS
     return lax.bitcast_convert_type(shifted, jnp.uint32) << 9 >> 1
+
+
+def _codes(
+    matrix: np.ndarray, centre: np.ndarray, ordered: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """`_column_codes` in blocks of columns, since it holds eight copies of what it is given."""
+    codes, steps, whole = np.empty_like(matrix, np.float32), np.empty(len(centre)), True
+    width = max(1, _BLOCK_CELLS // len(matrix))
+    for start in range(0, len(centre), width):
+        own = slice(start, start + width)
+        centred = matrix[:, own] - centre[own]
+        codes[:, own], steps[own], own_whole = _column_codes(centred, ordered[:, own])
+        whole &= own_whole
+    return codes, steps, whole
 
 
 def _column_codes(centred: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
