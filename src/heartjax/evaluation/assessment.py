@@ -2,8 +2,9 @@
 
 import html
 import math
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Untouched(NamedTuple):
     predicted: np.ndarray
     ranking: np.ndarray | None  # (rows, classes)
     probabilities: np.ndarray | None  # (rows, classes)
+    groups: np.ndarray | None = None  # rows that must be resampled together share a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +46,20 @@ class Assessment:
         all_features_scores: (outer folds,): the same with every allowed feature.
         search_scores: (outer folds,): the score that the search itself saw.
         test_to_train: The ratio of test to training rows.
-        sizes: A row per subset size: the search's own score and the untouched one.
+        sizes: A row per subset size: the search's own `search_score`, the untouched `test_score`
+            and its standard error `test_error`.
         classifiers: A row per classifier on the selection; None if not asked for, or regression.
         untouched: Each row's prediction, from the first round of folds.
         notes: Sentences for the user.
         bounds: The metric's lowest and highest score, which no interval passes.
         baseline_size: How many features `all_features_scores` used; None for every one.
+        families: The kind of model that each outer fold chose, in words.
+        baseline_scores: By name, a standard model's score in each fold with every allowed feature.
+        chance: The score of the best guess that knows only the training labels.
+        smallest_size: The smallest of `sizes` whose gap to the best one, paired by fold, is within
+            one standard error.
+        group_scores: If each fold left one group out, a row per group: its `rows`, its `score`,
+            and that score's 95% interval from `low` to `high`.
     """
 
     metric: str
@@ -65,6 +75,11 @@ class Assessment:
     notes: list[str]
     bounds: tuple[float, float] = (-np.inf, np.inf)
     baseline_size: int | None = None
+    families: list[str] = field(default_factory=list)
+    baseline_scores: dict[str, np.ndarray] = field(default_factory=dict)
+    chance: float = math.nan
+    smallest_size: int = 1
+    group_scores: pd.DataFrame | None = None
 
     @property
     def estimate(self) -> float:
@@ -96,11 +111,27 @@ class Assessment:
     @property
     def difference(self) -> Estimate:
         """The selection's score less that of all features, paired by fold."""
-        gaps = self.scores - self.all_features_scores
-        size = abs(corrected_mean(gaps, self.test_to_train).mean)
-        # A gap needs at least that share of the rows to differ. With none, the models agree.
-        least = self._least_error(gaps, size) if np.nan_to_num(gaps).any() else 0.0
-        return corrected_mean(gaps, self.test_to_train, least)
+        return self._gain_over(self.all_features_scores)
+
+    @property
+    def baselines(self) -> pd.DataFrame | None:
+        """A row per standard model: its estimate, and the selection's less it, with intervals."""
+        columns = ["estimate", "low", "high", "difference", "difference_low", "difference_high"]
+        rows = {}
+        for name, scores in self.baseline_scores.items():
+            own = self._mean(scores)
+            rows[name] = [own.mean, *self._within_range(own), *self._gain_over(scores)[:3]]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns) if rows else None
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the whole interval lies above `chance`."""
+        return bool(self.interval[0] > self.chance)
+
+    @property
+    def family_counts(self) -> pd.Series:
+        """How many outer folds chose each kind of model, the commonest first."""
+        return pd.Series(dict(Counter(self.families).most_common()), dtype=int, name="folds")
 
     @property
     def optimism(self) -> float:
@@ -180,6 +211,13 @@ class Assessment:
         mean = corrected_mean(scores, self.test_to_train).mean
         least = self._least_error(scores, mean - self.bounds[0])
         return corrected_mean(scores, self.test_to_train, least)
+
+    def _gain_over(self, other_scores: np.ndarray) -> Estimate:
+        gaps = self.scores - other_scores
+        size = abs(corrected_mean(gaps, self.test_to_train).mean)
+        # A gap needs at least that share of the rows to differ. With none, the models agree.
+        least = self._least_error(gaps, size) if np.nan_to_num(gaps).any() else 0.0
+        return corrected_mean(gaps, self.test_to_train, least)
 
     def _least_error(self, values: np.ndarray, part: float) -> float:
         """The error that the rows alone give to a `part` of a metric's finite range.
