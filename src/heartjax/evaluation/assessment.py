@@ -3,24 +3,24 @@
 import html
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from heartjax.data.words import listed
 from heartjax.digits import as_text
 from heartjax.engine.result import stability
-from heartjax.evaluation.statistics import Estimate, corrected_mean, share_error
+from heartjax.evaluation.headline import PLACES, headline
+from heartjax.evaluation.statistics import (
+    FEWEST_STEADY_SPLITS,
+    Estimate,
+    corrected_mean,
+    share_error,
+)
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
-_LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
-_FEWEST_IN_A_CLASS = 10
-_FEWEST_STEADY_FOLDS = 4
 _ROUNDING = 1e-9
-_PLACES = 3
 
 
 class Untouched(NamedTuple):
@@ -101,11 +101,11 @@ class Assessment:
     @property
     def baseline_name(self) -> str:
         """What the selection is compared with: "all features" or "all allowed features"."""
-        fewer = self._baseline_count < len(self.feature_names)
+        fewer = self.baseline_count < len(self.feature_names)
         return "all allowed features" if fewer else "all features"
 
     @property
-    def _baseline_count(self) -> int:
+    def baseline_count(self) -> int:
         return len(self.feature_names) if self.baseline_size is None else self.baseline_size
 
     @property
@@ -155,48 +155,20 @@ class Assessment:
 
     def sentences(self) -> list[str]:
         """Say the findings in plain words."""
-        (low, high), (all_low, all_high) = self.interval, self.all_features_interval
-        spec, size = f"z,.{self._places()}f", self.masks.sum(axis=1).mean()
-        return [
-            f"Estimated {self.metric} on new rows: {self.estimate:{spec}} "
-            f"(95% interval {low:{spec}} to {high:{spec}}).",
-            f"With {self.baseline_name} ({self._baseline_count:,}): "
-            f"{self.all_features_estimate:{spec}} ({all_low:{spec}} to {all_high:{spec}}).",
-            f"Selection {self.verdict}: {self.difference:+{spec}}, "
-            f"with {size:.1f} features on average.",
-            f"The search's own score averaged {self.search_scores.mean():{spec}}, which is "
-            f"{abs(self.optimism):{spec}} "
-            f"{'above' if self.optimism >= 0 else 'below'} the estimate.",
-            *self._caveats(),
-        ]
-
-    def _caveats(self) -> Iterator[str]:
-        if (folds := np.isfinite(self.scores).sum()) < _FEWEST_STEADY_FOLDS:
-            yield (
-                f"The intervals rest on only {folds} outer folds, so their width varies much with "
-                "the seed. More folds or repeats steady it."
-            )
-        if self.stability < _LEAST_STABILITY:
-            yield (
-                f"The choice varies with the rows (stability {self.stability:.2f}), so other "
-                "subsets may do as well."
-            )
-        classes, truth = self.untouched[:2]
-        if len(classes) and (rare := classes[np.bincount(truth) < _FEWEST_IN_A_CLASS].tolist()):
-            yield (
-                f"Few rows have the label{'s' * (len(rare) > 1)} {listed(rare)}, so the estimate "
-                "is rough. A fold's score leaves out any class that its test rows lack."
-            )
+        return headline(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values."""
-        names = ("estimate", "interval", "all_features_estimate", "all_features_interval")
-        names += ("verdict", "optimism", "stability", "scores", "all_features_scores")  # type: ignore
-        table = self.classifiers
-        return {name: getattr(self, name) for name in names} | {
+        names = ["estimate", "interval", "all_features_estimate", "all_features_interval"]
+        names += ["verdict", "optimism", "stability", "scores", "all_features_scores"]
+        names += ["chance", "beats_chance", "smallest_size"]
+        tables = ["classifiers", "baselines", "sizes", "group_scores"]
+        return {
+            **{name: getattr(self, name) for name in names},
+            **{name: _by_row(getattr(self, name)) for name in tables},
             "difference": self.difference._asdict(),
             "frequencies": self.frequencies.to_dict(),
-            "classifiers": None if table is None else table.to_dict("index"),
+            "family_counts": self.family_counts.to_dict(),
         }
 
     def __repr__(self) -> str:
@@ -204,7 +176,7 @@ class Assessment:
 
     def _repr_html_(self) -> str:
         lines = "<br>".join(map(html.escape, [*self.sentences(), *self.notes]))
-        table = "" if self.classifiers is None else as_text(self.classifiers, _PLACES).to_html()
+        table = "" if self.classifiers is None else as_text(self.classifiers, PLACES).to_html()
         return f"<p>{lines}</p>{table}"
 
     def _mean(self, scores: np.ndarray) -> Estimate:
@@ -225,15 +197,15 @@ class Assessment:
         It serves where the spread of `values` is no guide, because they are few or all alike.
         """
         span, known = self.bounds[1] - self.bounds[0], values[np.isfinite(values)]
-        if math.isinf(span) or (len(known) >= _FEWEST_STEADY_FOLDS and np.ptp(known) > _ROUNDING):
+        if math.isinf(span) or (len(known) >= FEWEST_STEADY_SPLITS and np.ptp(known) > _ROUNDING):
             return 0.0
         return span * share_error(part / span, len(self.untouched.truth))
-
-    def _places(self) -> int:
-        """Decimals enough for three digits of a score, which may be a tiny squared error."""
-        size = max(abs(self.estimate), abs(self.all_features_estimate))
-        return max(_PLACES, 2 - math.floor(math.log10(size))) if 0 < size < 1 else _PLACES
 
     def _within_range(self, estimate: Estimate) -> tuple[float, float]:
         low, high = np.clip([estimate.low, estimate.high], *self.bounds).tolist()
         return low, high
+
+
+def _by_row(table: pd.DataFrame | None) -> dict[str, Any] | None:
+    """The keys are text, as JSON needs, though a group may be named by a date or a number."""
+    return None if table is None else {str(key): row for key, row in table.to_dict("index").items()}

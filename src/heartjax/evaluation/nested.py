@@ -13,21 +13,22 @@ from sklearn.base import clone
 from heartjax import settings, threads
 from heartjax.engine.batch import rescaled
 from heartjax.engine.choice import Choice
-from heartjax.errors import InputError, seed_number, whole_number
-from heartjax.evaluation.assessment import Assessment, Untouched
+from heartjax.errors import InputError, seed_number
+from heartjax.evaluation import baselines
+from heartjax.evaluation.assessment import Assessment
 from heartjax.evaluation.classifiers import paper_classifiers
-from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Outcome, outcome_of
+from heartjax.evaluation.outer_fold import MOST_EXTRA_ROWS, Judging, Outcome, outcome_of
+from heartjax.evaluation.outer_splits import outer_splits
+from heartjax.evaluation.pooling import pooled_assessment
 from heartjax.fitness.constraints import without_never
 from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.metrics import FEWEST_ROWS_WITH_A_VARIANCE
 from heartjax.fitness.problem import Problem
-from heartjax.fitness.task import LearningTask, define_task
-from heartjax.hints import Estimator, Fold, Progress, TableLike
+from heartjax.fitness.task import define_task
+from heartjax.hints import Fold, Progress, TableLike
 from heartjax.locks import locked
-from heartjax.prepare.folds import Folds
 from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import as_frame, as_labels
-from heartjax.prepare.splits import is_own, make_folds
+from heartjax.prepare.splits import group_codes, is_own
 from heartjax.procedure import Procedure
 from heartjax.settings import AssessSettings
 
@@ -49,7 +50,7 @@ def assess(
     y: ArrayLike,
     groups: ArrayLike | None = None,
     *,
-    folds: int = AssessSettings.folds,
+    folds: int | None = AssessSettings.folds,
     repeats: int | None = AssessSettings.repeats,
     seed: int = settings.SEED,
     classifiers: bool = AssessSettings.classifiers,
@@ -69,7 +70,8 @@ def assess(
         y: The labels, (samples,).
         groups: Rows of one group, like copies of one record, stay on one side of every split.
             By default, those from `load`.
-        folds: Outer folds in a round.
+        folds: Outer folds in a round. By default 5, or one for each group if there are 2 to 10
+            and most have 20 rows or more, with several labels. Those make one round.
         repeats: Rounds of outer folds: by default 4, or 2 above 500 rows, or 1 above 2,000.
         seed: Seeds the outer folds.
         classifiers: Whether to score five common classifiers on the selection too.
@@ -105,18 +107,26 @@ def _assess(
             "that works on any rows."
         )
     task = define_task(options["model"], options["metric"], labels, options["seed"])
-    rounds = _outer_rounds(
-        without_never(frame, options["never"]), labels, groups, task, outer, seed
+    drawn = outer_splits(without_never(frame, options["never"]), labels, groups, task, outer, seed)
+    splits, notes = drawn.folds, dict[str, str]()
+    if not drawn.groups_to_spare and is_own(cv):
+        groups = None
+        notes["groups"] = (
+            "An outer fold leaves too few groups to split again, so the search's own folds split "
+            "their rows. The group that is scored stays unseen."
+        )
+    judging = Judging(
+        paper_classifiers(seed) if outer.classifiers and task.target.categorical else {},
+        None if groups is None else group_codes(groups, len(frame)),
+        drawn.group_names is not None,
+        seed,
     )
-    splits = [fold for each in rounds for fold in each]
-    others = paper_classifiers(seed) if outer.classifiers and task.target.categorical else {}
 
     if groups is not None:  # fail before any search, and name a cv that suits every fold
         scarcest = min(splits, key=lambda fold: len(pd.unique(np.ravel(groups)[fold[0]])))
         _holdout(frame, labels, groups, scarcest, options)
 
     outcomes: list[Outcome] = []
-    notes: dict[str, str] = {}
     for batch in _batches(splits, frame.size):
         holdouts = [_holdout(frame, labels, groups, fold, options) for fold in batch]
         # A fold's own labels settle metric="auto" for its search, but all are judged by one.
@@ -131,65 +141,36 @@ def _assess(
         report = rescaled(progress, done / len(splits), len(batch) / len(splits))
         problems = [holdout.problem for holdout in holdouts]
         choices = procedure.choose(problems, folders, rescaled(report, 0, _SEARCH_SHARE))
-        outcomes += _judged(choices, judges, others, folders, report)
+        outcomes += _judged(choices, judges, judging, folders, report)
         notes |= {
             note[:20]: f"Inside the outer folds: {note[0].lower()}{note[1:]}"
             for note in choices[0].notes
         }
-    if len(rounds[0]) < outer.folds:
-        notes["folds"] = (
-            f"A round has {len(rounds[0])} outer folds, not {outer.folds}: smaller ones would hold "
-            f"too few rows, or too few of a class, for {task.metric.name}."
-        )
-    if len(splits[0][0]) > MOST_EXTRA_ROWS:
-        notes["extra"] = (
-            f"The other classifiers and the curve of sizes use {MOST_EXTRA_ROWS:,} training rows "
-            "per fold. The estimate uses all."
-        )
-    scores = np.array([outcome.score for outcome in outcomes])
-    if np.isfinite(scores).sum() < 2:
-        raise InputError(
-            f"{task.metric.name} is undefined on the outer folds, whose rows are too few or of "
-            "one class. Lower folds, or choose another metric."
-        )
-    return Assessment(
-        task.metric.name,
+    problem = holdouts[0].problem
+    columns = int(problem.columns(problem.constraints.usable).sum())
+    sampling = _notes_on_sampling(max(len(train) for train, _ in splits), columns)
+    return pooled_assessment(
+        outcomes,
+        drawn,
+        task,
+        task.target.encode(labels),
         frame.columns.tolist(),
-        np.array([outcome.mask for outcome in outcomes]),
-        scores,
-        np.array([outcome.all_features_score for outcome in outcomes]),
-        np.array([outcome.search_score for outcome in outcomes]),
-        sum(len(test) for _, test in splits) / sum(len(train) for train, _ in splits),
-        _mean_by("n_selected", [row for each in outcomes for row in each.sizes]).sort_index(),
-        _mean_by("classifier", [r for e in outcomes for r in e.classifiers]) if others else None,
-        _pooled([outcome.untouched for outcome in outcomes[: len(rounds[0])]]),
-        list(notes.values()),
-        task.metric.bounds,
-        baseline_size=int(holdouts[0].problem.constraints.usable.sum()),
+        int(problem.constraints.usable.sum()),
+        [*notes.values(), *drawn.notes, *sampling],
     )
 
 
-def _outer_rounds(
-    frame: pd.DataFrame,
-    labels: np.ndarray,
-    groups: ArrayLike | None,
-    task: LearningTask,
-    outer: AssessSettings,
-    seed: int,
-) -> list[Folds]:
-    count, repeats = whole_number("folds", outer.folds, minimum=2), outer.repeats
-    if len(task.classes) == 2:  # each fold needs both classes
-        count = max(2, min(count, int(np.bincount(task.target.encode(labels)).min())))
-    elif not task.target.categorical and not task.metric.is_error:
-        count = max(2, min(count, len(frame) // FEWEST_ROWS_WITH_A_VARIANCE))
-    if repeats is None:
-        repeats = 4 if len(frame) <= 500 else 2 if len(frame) <= 2000 else 1
-    seeds = np.random.default_rng(seed).integers(2**32, size=whole_number("repeats", repeats))
-    stratify = task.target.categorical
-    return [
-        make_folds(count, frame, labels, groups, seed=int(s), stratify=stratify, setting="folds")
-        for s in seeds
-    ]
+def _notes_on_sampling(rows: int, columns: int) -> Iterator[str]:
+    if rows > MOST_EXTRA_ROWS:
+        yield (
+            f"The other classifiers and the curve of sizes use {MOST_EXTRA_ROWS:,} training rows "
+            "per fold. The estimate uses all."
+        )
+    if rows > (most := baselines.most_rows(columns)):
+        yield (
+            f"The linear baseline is tuned on {most:,} training rows per fold, and fitted on all. "
+            f"Each tree of the baseline forest draws {most:,} of them."
+        )
 
 
 def _holdout(
@@ -228,26 +209,14 @@ def _fold_folder(folder: str | Path | None, number: int) -> Path | None:
 def _judged(
     choices: list[Choice],
     holdouts: list[Holdout],
-    others: dict[str, Estimator],
+    judging: Judging,
     folders: list[Path | None],
     progress: Progress,
 ) -> Iterator[Outcome]:
     folds = range(len(choices))
     judged = threads.in_threads(
-        lambda at: outcome_of(choices[at], holdouts[at], others, folders[at]), folds
+        lambda at: outcome_of(choices[at], holdouts[at], judging, folders[at]), folds
     )
     for done, outcome in enumerate(judged, 1):
         yield outcome
         progress(_SEARCH_SHARE + (1 - _SEARCH_SHARE) * done / len(folds))
-
-
-def _mean_by(key: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """Average over the folds, leaving out what fewer than half as many saw as the commonest."""
-    grouped = pd.DataFrame(rows).groupby(key, sort=False)
-    return grouped.mean()[2 * grouped.size() >= grouped.size().max()]
-
-
-def _pooled(parts: list[Untouched]) -> Untouched:
-    _, *fields = zip(*parts, strict=True)
-    joined: list[Any] = [None if each[0] is None else np.concatenate(each) for each in fields]
-    return Untouched(parts[0].classes, *joined)

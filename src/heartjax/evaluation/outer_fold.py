@@ -2,26 +2,52 @@
 
 import io
 import json
+import math
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
 from heartjax.engine.choice import Choice
 from heartjax.engine.provenance import current_provenance
 from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Untouched
+from heartjax.evaluation.baselines import standard_models
+from heartjax.evaluation.chance import score_if_able
 from heartjax.evaluation.classifiers import classifier_scores
+from heartjax.evaluation.size_curve import SizeScores
 from heartjax.files import write_whole
 from heartjax.fingerprint.values import fingerprint
+from heartjax.fitness.fitting import fit
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
 from heartjax.hints import Estimator
+from heartjax.prepare.copies import copy_groups
 
 MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
 _MOST_SIZES = 16
+_RESAMPLES, _MOST_RESAMPLED_ROWS = 200, 1000
+
+
+class Judging(NamedTuple):
+    """What a fold is judged with, apart from its choice.
+
+    Attributes:
+        classifiers: Further models to score on the selection, by name.
+        groups: The group of each row of the whole table, as a number.
+        alone: Whether the fold's score is reported alone, and so needs an error of its own.
+        seed: Seeds the baselines and that error.
+    """
+
+    classifiers: dict[str, Estimator]
+    groups: np.ndarray | None
+    alone: bool
+    seed: int
 
 
 class Outcome(NamedTuple):
@@ -32,23 +58,22 @@ class Outcome(NamedTuple):
     score: float
     all_features_score: float
     search_score: float
-    sizes: list[dict[str, float]]
+    sizes: SizeScores
     classifiers: list[dict[str, Any]]
+    baselines: dict[str, float]
+    family: str
+    error: float  # of `score`; NaN unless it is reported alone
 
 
-def outcome_of(
-    choice: Choice, holdout: Holdout, others: dict[str, Estimator], folder: Path | None
-) -> Outcome:
+def outcome_of(choice: Choice, holdout: Holdout, judging: Judging, folder: Path | None) -> Outcome:
     """Judge a choice that was made on the holdout's training rows, unless `folder` has done so."""
     if folder is None:
-        return _judge(holdout, choice, others)
-    chosen = (choice.mask, choice.result.front.masks, choice.estimator)
-    path = (
-        folder
-        / f"outcome-{fingerprint((chosen, holdout.digest, others, current_provenance()))}.npz"
-    )
+        return _judge(holdout, choice, judging)
+    chosen = (choice.mask, choice.result.front.masks, choice.estimator, choice.family)
+    key = fingerprint((chosen, holdout.digest, tuple(judging), current_provenance()))
+    path = folder / f"outcome-{key}.npz"
     if not path.exists():
-        _save(path, _judge(holdout, choice, others))
+        _save(path, _judge(holdout, choice, judging))
     return _load(path, holdout.task.classes)
 
 
@@ -67,7 +92,7 @@ def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarra
     return Untouched(classes, holdout.test_targets, fitted.predict(matrix), ranking, probabilities)
 
 
-def _judge(holdout: Holdout, choice: Choice, others: dict[str, Estimator]) -> Outcome:
+def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
     problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
     n_classes = len(holdout.task.classes)
     mask, result = choice.mask, choice.result
@@ -89,7 +114,7 @@ def _judge(holdout: Holdout, choice: Choice, others: dict[str, Estimator]) -> Ou
     ]
     table = [
         {"classifier": name, **classifier_scores(*on_few_rows(mask, model))}
-        for name, model in others.items()
+        for name, model in judging.classifiers.items()
     ]
     return Outcome(
         mask,
@@ -99,7 +124,41 @@ def _judge(holdout: Holdout, choice: Choice, others: dict[str, Estimator]) -> Ou
         float(choice.own_scores(mask[None])[0]),
         sizes,
         table,
+        _baseline_scores(holdout, judging),
+        choice.family,
+        _resampled_error(holdout, fitted, matrix, judging.seed) if judging.alone else math.nan,
     )
+
+
+def _baseline_scores(holdout: Holdout, judging: Judging) -> dict[str, float]:
+    problem, task, groups = holdout.problem, holdout.task, judging.groups
+    columns = problem.columns(problem.constraints.usable)
+    training = holdout.training_rows(columns)
+    own_groups = None if groups is None else groups[holdout.train][problem.rows.order]
+    models = standard_models(*training, own_groups, task.target.categorical, judging.seed)
+    test = (holdout.test_matrix[:, columns], holdout.test_targets, len(task.classes))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the user has no setting to change
+        return {
+            name: score_if_able(task.metric, fit(model, *training, task.named_labels), *test)
+            for name, model in models.items()
+        }
+
+
+def _resampled_error(holdout: Holdout, fitted: Estimator, matrix: np.ndarray, seed: int) -> float:
+    """Bootstrap the score over the test rows, whose copies add nothing to its precision."""
+    metric, truth, n_classes = holdout.task.metric, holdout.test_targets, len(holdout.task.classes)
+    copies = copy_groups(pd.DataFrame(holdout.test_matrix), truth)
+    records = len(truth) if copies is None else copies.max() + 1
+    size = min(records, _MOST_RESAMPLED_ROWS)
+    draws = np.random.default_rng(seed).integers(len(truth), size=(_RESAMPLES, size))
+    draws = draws[metric.row_mean | (np.ptp(truth[draws], axis=1) > 0)]
+    if metric.needs == "estimator":
+        scores = [metric.score(fitted, matrix[rows], truth[rows], n_classes) for rows in draws]
+    else:
+        output = metric.output(fitted, matrix, n_classes)
+        scores = [metric.compare(truth[rows], output[rows]) for rows in draws]
+    return float(pd.Series(scores, dtype=float).std() * math.sqrt(size / records))
 
 
 def _save(path: Path, outcome: Outcome) -> None:
@@ -117,7 +176,7 @@ def _load(path: Path, classes: np.ndarray) -> Outcome:
             outputs = saved.get("ranking"), saved.get("probabilities")
             untouched = Untouched(classes, saved["truth"], saved["predicted"], *outputs)
             return Outcome(saved["mask"], untouched, *json.loads(saved["figures"].item()))
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path} is damaged. Delete it, and that fold will be scored again."
         ) from error

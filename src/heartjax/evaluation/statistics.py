@@ -20,6 +20,8 @@ from heartjax.evaluation import rank_tests
 
 ALPHA = 0.05
 LEVEL = 1 - ALPHA
+NORMAL_QUANTILE = float(stats.norm.ppf((1 + LEVEL) / 2))
+FEWEST_STEADY_SPLITS = 4
 
 
 class Estimate(NamedTuple):
@@ -43,21 +45,30 @@ class Estimate(NamedTuple):
 def corrected_mean(scores: ArrayLike, test_to_train: float, least_error: float = 0.0) -> Estimate:
     """Average scores or paired differences over splits that share rows (Nadeau and Bengio, 2003).
 
-    The variance of the mean is `(1 / splits + test_to_train) * variance`. NaN scores are left out.
-    `least_error` is a known floor under the standard error, for splits that agree by chance.
+    NaN scores are left out. `least_error` is a known floor under the standard error, for splits
+    that agree by chance.
     """
     values = np.asarray(scores, np.float64)
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else np.nan, np.nan, np.nan, np.nan)
     mean, law = float(values.mean()), stats.t(len(values) - 1)
-    error = float(np.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1)))
+    error = corrected_error(values, test_to_train)
     margin = float(law.ppf((1 + LEVEL) / 2)) * error
     p_value = 2 * law.sf(abs(mean) / error) if error else mean == 0
     if least_error:
-        margin = max(margin, float(stats.norm.ppf((1 + LEVEL) / 2)) * least_error)
+        margin = max(margin, NORMAL_QUANTILE * least_error)
         p_value = max(p_value, 2 * stats.norm.sf(abs(mean) / least_error))
     return Estimate(mean, mean - margin, mean + margin, float(p_value))
+
+
+def corrected_error(scores: ArrayLike, test_to_train: float) -> float:
+    """The standard error of `corrected_mean`: `sqrt((1 / splits + test_to_train) * variance)`."""
+    values = np.asarray(scores, np.float64)
+    values = values[~np.isnan(values)]
+    if len(values) < 2:
+        return math.nan
+    return math.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1))
 
 
 def share_error(share: float, rows: int) -> float:
