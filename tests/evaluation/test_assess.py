@@ -1,4 +1,5 @@
 import collections
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,21 @@ def test_selection_helps_where_most_columns_are_noise(assessment):
     assert assessment.estimate > assessment.all_features_estimate + 0.1
     assert assessment.frequencies[["x0", "x1"]].tolist() == [1, 1]
     assert "Selection helped" in repr(assessment)
+
+
+def test_the_headline_sets_the_model_beside_two_baselines(assessment):
+    model, estimate, baselines, verdict = assessment.sentences()
+    assert assessment.family_counts.tolist() == [8]
+    assert assessment.family_counts.index[0] in model
+    assert f"{assessment.estimate:.3f}" in estimate
+    assert assessment.beats_chance
+    table = assessment.baselines
+    assert table.index.tolist() == ["tuned logistic regression", "random forest"]
+    assert all(f"{name} {score:.3f}" in baselines for name, score in table["estimate"].items())
+    assert table["difference"].tolist() == pytest.approx(assessment.estimate - table["estimate"])
+    assert verdict.startswith("Selection")
+    assert assessment.smallest_size == 2
+    assert assessment.group_scores is assessment.untouched.groups is None
 
 
 def test_the_interval_allows_for_rows_shared_between_folds(assessment):
@@ -74,6 +90,8 @@ def test_pure_noise_is_estimated_at_chance_however_good_the_search_looks():
     assert low < 0.5 < high
     assert found.estimate == pytest.approx(0.5, abs=0.1)
     assert found.optimism > 0.1
+    assert found.chance == 0.5
+    assert "no better than chance" in repr(found)
     assert found.verdict == "made no detectable difference"
 
 
@@ -94,6 +112,8 @@ def test_regression_is_assessed_by_r2():
     found = hj.assess(selector, *table("values", rows=120), folds=4, repeats=1)
     assert (found.metric, found.classifiers) == ("r2", None)
     assert 0.65 < found.estimate < 0.9  # the noise leaves 0.82 to explain
+    assert 0.65 < found.baselines.loc["tuned ridge regression", "estimate"] < 0.9
+    assert -0.2 < found.chance < 0
 
 
 def test_repeated_patients_do_not_inflate_the_estimate():
@@ -104,6 +124,8 @@ def test_repeated_patients_do_not_inflate_the_estimate():
     found = hj.assess(hj.FeatureSelector("knn", **QUICK), X, y, repeats=1, classifiers=False)
     assert found.estimate == pytest.approx(0.5, abs=0.15)
     assert found.all_features_estimate == pytest.approx(0.5, abs=0.15)
+    assert found.baselines["estimate"].tolist() == pytest.approx([0.5, 0.5], abs=0.15)
+    assert np.bincount(found.untouched.groups).tolist() == [4] * 120
 
 
 def test_a_barred_column_is_no_part_of_the_baseline():
@@ -116,6 +138,7 @@ def test_a_barred_column_is_no_part_of_the_baseline():
     assert barred.verdict == dropped.verdict
     assert barred.all_features_estimate == pytest.approx(dropped.all_features_estimate, abs=0.07)
     assert barred.baseline_size == 5
+    assert (barred.baselines["estimate"] < 0.95).all()
 
 
 def test_the_size_curve_starts_with_the_best_single_feature_and_pair(planted):
@@ -147,12 +170,12 @@ def test_each_outer_fold_gets_the_whole_time_limit(planted, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("count", "message"),
-    [(4, "folds=5 needs 5.*set folds=4"), (6, "An outer fold leaves 80 of 120 rows.*set cv=4")],
+    ("count", "cv", "message"),
+    [(4, 3, "folds=5 needs 5.*set folds=4"), (7, 6, "An outer fold leaves .* of 120 rows.*cv=5")],
 )
-def test_too_few_groups_are_blamed_on_the_right_setting(planted, count, message):
+def test_too_few_groups_are_blamed_on_the_right_setting(planted, count, cv, message):
     with pytest.raises(hj.InputError, match=message):
-        hj.assess(hj.FeatureSelector("knn"), *planted, np.arange(120) % count)
+        hj.assess(hj.FeatureSelector("knn", cv=cv), *planted, np.arange(120) % count, folds=5)
 
 
 @pytest.mark.parametrize(
@@ -198,6 +221,26 @@ def test_a_killed_assessment_resumes_and_a_finished_one_fits_nothing(
     assert_same(run(folder=tmp_path), whole)
     monkeypatch.setattr(hj.Holdout, "fit", None)
     assert_same(run(folder=tmp_path), whole)
+
+
+def test_a_damaged_outcome_is_named(tmp_path):
+    options = {"folds": 2, "repeats": 1, "classifiers": False, "folder": tmp_path}
+    run = partial(hj.assess, hj.FeatureSelector("knn", cv=3), *table("binary", 60, 3), **options)
+    run()
+    [path] = tmp_path.glob("fold-1/outcome-*")
+    path.write_bytes(path.read_bytes()[:100])
+    with pytest.raises(hj.InputError, match=f"{path.name} is damaged"):
+        run()
+
+
+def test_a_scorer_made_for_one_model_goes_without_baselines():
+    def scorer(model, X, y):
+        return model.score(X, y) - 0.001 * model.n_neighbors
+
+    selector = hj.FeatureSelector("knn", metric=scorer, cv=2)
+    found = hj.assess(selector, *table("binary", 60, 3), folds=2, repeats=1, classifiers=False)
+    assert found.baselines is None
+    assert "chance" not in repr(found)
 
 
 def test_a_folder_never_answers_for_other_data(planted, tmp_path):

@@ -6,7 +6,7 @@ from fitness.reference import table, yes_or_no
 from sklearn.model_selection import PredefinedSplit
 
 import heartjax as hj
-from heartjax.evaluation import nested
+from heartjax import procedure
 
 QUICK = {"folds": 3, "repeats": 1}
 
@@ -34,13 +34,13 @@ def test_a_column_in_never_is_as_good_as_dropped():
 
 
 def test_each_outer_fold_settles_its_own_metric_and_all_are_judged_by_one(monkeypatch):
-    searched, run = [], nested.run_selections
+    searched, run = [], procedure.run_selections
 
     def watched(selections, *rest):
         searched.extend(each.problem for each in selections)
         return run(selections, *rest)
 
-    monkeypatch.setattr(nested, "run_selections", watched)
+    monkeypatch.setattr(procedure, "run_selections", watched)
     X, y = table("binary", 55, 4)[0], np.arange(55) < 22  # right on the threshold of 1.5
     found = hj.assess(hj.FeatureSelector("knn"), X, y, classifiers=False, **QUICK)
     ratios = [np.divide(*np.bincount(each.targets)) for each in searched]

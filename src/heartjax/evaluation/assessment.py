@@ -12,12 +12,8 @@ import pandas as pd
 from heartjax.digits import as_text
 from heartjax.engine.result import stability
 from heartjax.evaluation.headline import PLACES, headline
-from heartjax.evaluation.statistics import (
-    FEWEST_STEADY_SPLITS,
-    Estimate,
-    corrected_mean,
-    share_error,
-)
+from heartjax.evaluation.sampling_error import sampling_error, share_error
+from heartjax.evaluation.statistics import FEWEST_STEADY_SPLITS, Estimate, corrected_mean
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _ROUNDING = 1e-9
@@ -87,7 +83,7 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The estimate's 95% Nadeau-Bengio interval, widened if few folds agree by chance."""
+        """The estimate's 95% Nadeau-Bengio interval, widened if the folds agree by chance."""
         return self._within_range(self._mean(self.scores))
 
     @property
@@ -180,26 +176,26 @@ class Assessment:
         return f"<p>{lines}</p>{table}"
 
     def _mean(self, scores: np.ndarray) -> Estimate:
-        mean = corrected_mean(scores, self.test_to_train).mean
-        least = self._least_error(scores, mean - self.bounds[0])
-        return corrected_mean(scores, self.test_to_train, least)
+        """Folds truly vary at least as the sampling of their test rows makes them.
+
+        Their observed spread may be less, since they share one table. So the correction for shared
+        rows is also applied to that known variance, and the wider interval holds.
+        """
+        ratio, mean = self.test_to_train, corrected_mean(scores, self.test_to_train).mean
+        on_all_rows = sampling_error(self.metric, self.bounds, mean, self.untouched.truth)
+        in_one_fold = on_all_rows * math.sqrt(1 + 1 / ratio)
+        least = in_one_fold * math.sqrt(1 / np.isfinite(scores).sum() + ratio)
+        return corrected_mean(scores, ratio, least)
 
     def _gain_over(self, other_scores: np.ndarray) -> Estimate:
         gaps = self.scores - other_scores
-        size = abs(corrected_mean(gaps, self.test_to_train).mean)
-        # A gap needs at least that share of the rows to differ. With none, the models agree.
-        least = self._least_error(gaps, size) if np.nan_to_num(gaps).any() else 0.0
+        span, known = self.bounds[1] - self.bounds[0], gaps[np.isfinite(gaps)]
+        steady = len(known) >= FEWEST_STEADY_SPLITS and np.ptp(known) > _ROUNDING
+        if steady or math.isinf(span) or not known.any():
+            return corrected_mean(gaps, self.test_to_train)
+        # Few or equal gaps say nothing of their spread, but need that share of the rows to differ.
+        least = span * share_error(abs(known.mean()) / span, len(self.untouched.truth))
         return corrected_mean(gaps, self.test_to_train, least)
-
-    def _least_error(self, values: np.ndarray, part: float) -> float:
-        """The error that the rows alone give to a `part` of a metric's finite range.
-
-        It serves where the spread of `values` is no guide, because they are few or all alike.
-        """
-        span, known = self.bounds[1] - self.bounds[0], values[np.isfinite(values)]
-        if math.isinf(span) or (len(known) >= FEWEST_STEADY_SPLITS and np.ptp(known) > _ROUNDING):
-            return 0.0
-        return span * share_error(part / span, len(self.untouched.truth))
 
     def _within_range(self, estimate: Estimate) -> tuple[float, float]:
         low, high = np.clip([estimate.low, estimate.high], *self.bounds).tolist()

@@ -1,6 +1,5 @@
 """Join the outcomes of the outer folds into one assessment."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.chance import chance_score
 from heartjax.evaluation.outer_fold import Outcome
 from heartjax.evaluation.outer_splits import OuterSplits
+from heartjax.evaluation.sampling_error import sampling_error
 from heartjax.evaluation.size_curve import size_curve
-from heartjax.evaluation.statistics import NORMAL_QUANTILE, share_error
+from heartjax.evaluation.statistics import NORMAL_QUANTILE
 from heartjax.fitness.metrics import Metric
 from heartjax.fitness.task import LearningTask
 
@@ -87,7 +87,6 @@ def _group_scores(
 
 def _own_interval(score: float, outcome: Outcome, metric: Metric) -> list[float]:
     """A perfect score is the same in every resample, so its error comes from the count of rows."""
-    (lowest, highest), error = metric.bounds, outcome.error
-    if not error and math.isfinite(span := highest - lowest):
-        error = span * share_error((score - lowest) / span, len(outcome.untouched.truth))
-    return np.clip(score + NORMAL_QUANTILE * error * np.array([-1, 1]), lowest, highest).tolist()
+    truth = outcome.untouched.truth
+    error = outcome.error or sampling_error(metric.name, metric.bounds, score, truth)
+    return np.clip(score + NORMAL_QUANTILE * error * np.array([-1, 1]), *metric.bounds).tolist()

@@ -71,12 +71,6 @@ def corrected_error(scores: ArrayLike, test_to_train: float) -> float:
     return math.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1))
 
 
-def share_error(share: float, rows: int) -> float:
-    """Agresti and Coull's standard error of a share of `rows`, which is never zero."""
-    smoothed = (np.clip(share, 0, 1) * rows + 2) / (rows + 4)
-    return math.sqrt(smoothed * (1 - smoothed) / (rows + 4))
-
-
 def holm(p_values: ArrayLike) -> np.ndarray:
     """Adjust p-values by Holm's step-down method."""
     values = np.asarray(p_values, np.float64)
