@@ -1,17 +1,31 @@
 """All that a selector does with training rows. `fit` does it once, and `assess` in each fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from heartjax import settings
+from heartjax.auto.choose import choose
+from heartjax.auto.neighbours import NEIGHBOURS, with_budget
+from heartjax.auto.pool import MOST_FEATURES
+from heartjax.auto.proposals import SIZES
+from heartjax.engine.batch import rescaled
 from heartjax.engine.choice import Choice
 from heartjax.engine.result import SearchResult
 from heartjax.engine.selection import Selection, run_selections
-from heartjax.engine.spec import SearchSpec
+from heartjax.engine.spec import OptimizerLike, SearchSpec
+from heartjax.fitness.metrics import named_metric
 from heartjax.fitness.models.registry import in_words
 from heartjax.fitness.problem import Problem
-from heartjax.hints import Progress
+from heartjax.fitness.targets import is_continuous
+from heartjax.hints import Estimator, Progress
+from heartjax.prepare.splits import UpTo
+from heartjax.settings import ProblemSettings, SearchSettings
 
 Folder = str | Path | None
 
@@ -62,3 +76,65 @@ class Procedure:
         estimator = problem.estimator
         family = in_words(estimator)
         return Choice(result, estimator, family, problem.score, result.masks, None, notes)
+
+
+@dataclass(frozen=True)
+class AutoProcedure(Procedure):
+    """Choose the model too. The one in `options` only tells classes from values.
+
+    Attributes:
+        budgeted: Whether the user set the length of the optimizer's search.
+    """
+
+    budgeted: bool
+
+    def choose(
+        self, problems: Sequence[Problem], folders: Sequence[Folder], progress: Progress | None
+    ) -> list[Choice]:
+        choices = []
+        for done, (problem, folder) in enumerate(zip(problems, folders, strict=True)):
+            width = len(problem.constraints.free)
+            spec = self.spec if self.budgeted else with_budget(self.spec, width)
+            report = rescaled(progress, done / len(problems), 1 / len(problems))
+            choices.append(choose(problem, spec, folder, report))
+        return choices
+
+    def describe(self) -> str:
+        linear = "logistic" if isinstance(self.options["model"], DummyClassifier) else "ridge"
+        return (
+            f"Three searches proposed subsets of up to {SIZES[-1]} features: forward steps with "
+            "ridge regression, recursive elimination with extremely randomised trees, and a "
+            f"wrapper search with {NEIGHBOURS} nearest neighbours. Where there were more than "
+            f"{MOST_FEATURES} features, they were first screened singly. All this was repeated in "
+            f"inner folds, whose held-out rows scored each subset with L2-penalised {linear} "
+            "regression, kernel ridge regression, or the mean of that and a forest. The best model "
+            "and size were kept, with a preference for the simpler and the smaller, and the same "
+            "held-out predictions calibrated the model."
+        )
+
+
+def procedure_of(
+    model: str | Estimator, optimizer: OptimizerLike, given: dict[str, Any], labels: np.ndarray
+) -> Procedure:
+    """Return the procedure for a selector's settings, `given` by name, on such labels."""
+    automatic = is_auto(model)
+    search, problem = SearchSettings.among(given), ProblemSettings.among(given)
+    if search.repeats is None:
+        search = replace(search, repeats=1 if automatic else settings.SELECTOR_REPEATS)
+    if isinstance(problem.cv, Integral) and problem.cv == ProblemSettings.cv:
+        problem = replace(problem, cv=UpTo(problem.cv))
+    spec = SearchSpec.of(optimizer, search)
+    options = {"model": model, "seed": spec.seed, **vars(problem)}
+    if not automatic:
+        return Procedure(options, spec)
+
+    metric = named_metric(problem.metric)
+    by_labels = metric is None or metric.needs == "estimator"
+    values = is_continuous(labels) if by_labels else metric.needs == "value"  # type: ignore[union-attr]
+    options["model"] = DummyRegressor() if values else DummyClassifier()
+    options["metric"] = problem.metric if metric else "r2" if values else "roc_auc"
+    return AutoProcedure(options, spec, (search.iterations, search.evaluations) != (None, None))
+
+
+def is_auto(model: object) -> bool:
+    return isinstance(model, str) and model.casefold() == settings.SELECTOR_MODEL

@@ -13,7 +13,8 @@ TEST_SIZE = 0.2
 ITERATIONS = 100  # unless `evaluations` is given
 # The selector and the command line start from a user's table, which may be large.
 SAMPLED_ROWS = 3000
-SELECTOR_REPEATS = 8
+SELECTOR_MODEL = "auto"
+SELECTOR_REPEATS = 8  # with a named model
 
 
 @dataclass(frozen=True)

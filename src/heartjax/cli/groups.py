@@ -10,6 +10,7 @@ from heartjax.data.datasets import DATASETS
 from heartjax.files import plain
 from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
+from heartjax.settings import SELECTOR_MODEL
 
 GROUPS = ("data", "model", "optimizer")
 
@@ -20,6 +21,7 @@ def register_groups() -> None:
         store(name, {"name": name}, "data")
     for name, model in MODELS.items():
         store(name, {"name": name, **model.settings}, "model")
+    store(SELECTOR_MODEL, {"name": SELECTOR_MODEL}, "model")
     for name, kind in OPTIMIZERS.items():
         store(name, {name: kind().settings()}, "optimizer")
     for name, task in TASKS.items():

@@ -21,7 +21,7 @@ class Choice(NamedTuple):
             optimistic.
         votes: bool (votes, features): the subsets that tell how stable the choice is.
         candidates: Under `model="auto"`, a row per family and size: `family`, `n_selected`, its
-            `score` and that score's `error` in the inner folds, and whether it was `chosen`.
+            `score` in the inner folds, and whether it was `chosen`.
         notes: Sentences for the user.
     """
 

@@ -56,12 +56,14 @@ class Rows(NamedTuple):
             searched ones come first, so that the final model breaks ties as the search did.
         searched: The positions of the rows in the `Sample`.
         folds: The folds, as positions in the `Sample`.
+        groups: The group of each row in the `Sample`, if there are groups.
         notes: Sentences for the user.
     """
 
     order: np.ndarray
     searched: np.ndarray
     folds: Folds
+    groups: np.ndarray | None
     notes: list[str]
 
 
@@ -99,7 +101,7 @@ def choose_rows(
     target.check_folds(targets[searched], folds)
     if groups is not None and is_own(cv):
         notes += _notes_on_groups(Units.of(*own))
-    return Rows(order, searched, folds, notes)
+    return Rows(order, searched, folds, own_groups, notes)
 
 
 def _check_left_out_singly(cv: CrossValidation, rows: int) -> None:

@@ -11,6 +11,7 @@ from heartjax.fitness.metrics import METRICS, Metric
 from heartjax.prepare.folds import Folds
 
 MOST_CLASSES = 100
+_MOST_NUMBERED_CLASSES = 20  # unless a classifier is named
 _BALANCED_RATIO = 1.5  # the largest class over the smallest
 
 
@@ -50,6 +51,16 @@ class Target(ABC):
         """Return what a loss is divided by, so that it has no units."""
 
 
+def is_continuous(labels: np.ndarray) -> bool:
+    """Whether labels are values to predict, where no model or metric says so."""
+    values = np.unique(labels) if labels.dtype.kind in "iuf" else np.empty(0)
+    return len(values) > (2 if _has_fractions(values) else _MOST_NUMBERED_CLASSES)
+
+
+def _has_fractions(values: np.ndarray) -> bool:
+    return values.dtype.kind == "f" and bool((values != np.round(values)).any())
+
+
 class Classes(Target):
     categorical = True
 
@@ -61,9 +72,8 @@ class Classes(Target):
                 f"The label has one class only ({classes.tolist()[0]!r}). "
                 "Give rows of at least two classes."
             )
-        fractional = labels.dtype.kind == "f" and (classes != np.round(classes)).any()
-        crowded = len(classes) > max(20, min(MOST_CLASSES, len(labels) / 8))
-        if (fractional and len(classes) > 2) or (crowded and labels.dtype.kind in "iuf"):
+        crowded = len(classes) > max(_MOST_NUMBERED_CLASSES, min(MOST_CLASSES, len(labels) / 8))
+        if (_has_fractions(classes) and len(classes) > 2) or (crowded and labels.dtype.kind in "iuf"):
             raise InputError(
                 f"The label is continuous ({len(classes):,} values), but the model is a "
                 "classifier. Use model=ridge or model=knn_regressor, choose another target, or "

@@ -58,6 +58,10 @@ class Units(NamedTuple):
         return np.flatnonzero(trains), test
 
 
+class UpTo(int):
+    """That many folds, or one for each group if the groups are fewer."""
+
+
 def is_own(cv: CrossValidation) -> bool:
     """Whether heartjax draws the folds, and not the user's splitter or list."""
     return isinstance(cv, str | Real)
@@ -99,7 +103,10 @@ def make_folds(
         raise bad_cv(cv)
 
     units = Units.of(X, y, groups)
-    if (count := int(units.numbers.max()) + 1) < needed:
+    count = int(units.numbers.max()) + 1
+    if isinstance(cv, UpTo) and groups is not None:
+        cv = needed = max(2, min(needed, count))
+    if count < needed:
         what = "rows" if count == len(X) else "distinct records" if groups is None else "groups"
         cure = f"Give more {what}" + (f", or set {setting}={count}." if count > 1 else ".")
         joined = " once those with the same records are joined" if units.joined else ""

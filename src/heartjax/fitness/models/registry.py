@@ -1,12 +1,13 @@
 """The models by name."""
 
-from heartjax.errors import look_up
+from heartjax.errors import InputError, look_up
 from heartjax.fitness.metrics import Metric, named_metric
 from heartjax.fitness.models import naive_bayes
 from heartjax.fitness.models.base import Model
 from heartjax.fitness.models.knn import model as knn
 from heartjax.fitness.models.linear import model as linear
 from heartjax.hints import Estimator, Scorer
+from heartjax.settings import SELECTOR_MODEL
 
 MODELS: dict[str, Model] = {
     model.name: model
@@ -22,6 +23,11 @@ MODELS: dict[str, Model] = {
 
 def named_model(name: str, metric: str | Scorer | Metric = "auto", **settings: object) -> Estimator:
     """Return the estimator that a name stands for. A regression metric makes KNN a regressor."""
+    if str(name).casefold() == SELECTOR_MODEL:
+        raise InputError(
+            "model=auto chooses among models, which only FeatureSelector and task=select do. "
+            f"Name one here: {', '.join(MODELS)}."
+        )
     model, chosen = look_up("model", name, MODELS), named_metric(metric)
     if model.regressor and chosen and chosen.needs == "value":
         model = MODELS[model.regressor]

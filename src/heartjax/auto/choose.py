@@ -1,0 +1,57 @@
+"""Search, try and decide, for one problem. A folder can keep the choice."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from heartjax.auto.decision import Decision, decide
+from heartjax.auto.proposals import propose
+from heartjax.auto.trials import inner_folds, try_all
+from heartjax.engine.batch import rescaled
+from heartjax.engine.choice import Choice
+from heartjax.engine.result import SearchResult
+from heartjax.engine.selection import Selection
+from heartjax.engine.spec import SearchSpec
+from heartjax.files import read_json, write_json
+from heartjax.fitness.problem import Problem
+from heartjax.hints import Progress
+
+_SEARCH_SHARE = 0.5  # of the time limit, and of the progress bar
+
+
+def choose(
+    problem: Problem, spec: SearchSpec, folder: str | Path | None, progress: Progress
+) -> Choice:
+    """`problem` gives the rows, folds, metric and constraints. Its own model plays no part."""
+    saved = Selection(problem, spec, folder)
+    path = None if folder is None else Path(folder).expanduser() / f"decision-{saved.key}.json"
+    if saved.result and path and path.exists():
+        result, decision = saved.result, Decision(**read_json(path))
+    else:
+        result, decision = _choose_afresh(problem, spec, progress)
+        if path:
+            write_json(path, decision._asdict())
+        saved.finish(result)
+    progress(1.0)
+    return decision.choice(problem, result)
+
+
+def _choose_afresh(
+    problem: Problem, spec: SearchSpec, progress: Progress
+) -> tuple[SearchResult, Decision]:
+    folds, limit = inner_folds(problem), spec.time_limit
+    searching = spec if limit is None else replace(spec, time_limit=_SEARCH_SHARE * limit)
+    # Whole fits run side by side, and their sums do not depend on the number of cores.
+    with threadpool_limits(1, "blas"):
+        proposals, submitted = propose(problem, folds, searching)
+        progress(_SEARCH_SHARE)
+        deadline = time.monotonic() + (1 - _SEARCH_SHARE) * spec.most_seconds
+        report = rescaled(progress, _SEARCH_SHARE, 1 - _SEARCH_SHARE)
+        trials = try_all(problem, folds, proposals, spec.seed, deadline, report)
+    notes = []
+    if trials[-1].proposal.step < max(each.step for each in proposals):
+        largest = max(int(each.proposal.mask.sum()) for each in trials)
+        notes.append(f"time_limit stopped the search at subsets of size {largest:,}.")
+    return decide(problem, trials, spec, submitted, notes)

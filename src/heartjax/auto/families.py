@@ -1,0 +1,55 @@
+"""The kinds of model, simplest first, and the searches that propose subsets to each."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from heartjax.auto.learners import ForestAndKernel, KernelRidge, Learner, Lesson, Linear
+
+_PENALTY, _WEAK_PENALTY = 5.0, 0.03
+
+
+class Family(NamedTuple):
+    """A kind of model.
+
+    Attributes:
+        words: What a report calls it, for classes and for values.
+        fit: Takes a lesson, the number of trees for any forest, and a seed.
+        searches: Whose subsets it is tried on.
+        handicap: The share by which its loss must be below that of the simplest family.
+    """
+
+    words: tuple[str, str]
+    fit: Callable[[Lesson, int, int], Learner]
+    searches: tuple[str, ...]
+    handicap: float
+
+    def called(self, classifies: bool) -> str:
+        return self.words[not classifies]
+
+
+FAMILIES = {
+    "linear": Family(
+        ("logistic regression", "ridge regression"),
+        lambda lesson, trees, seed: Linear(lesson, _PENALTY),
+        ("forward", "forest"),
+        0.0,
+    ),
+    "weak_penalty": Family(
+        ("weakly penalised logistic regression", "weakly penalised ridge regression"),
+        lambda lesson, trees, seed: Linear(lesson, _WEAK_PENALTY),
+        ("forward",),
+        0.04,
+    ),
+    "kernel": Family(
+        ("kernel ridge regression", "kernel ridge regression"),
+        lambda lesson, trees, seed: KernelRidge(lesson),
+        ("neighbours",),
+        0.04,
+    ),
+    "forest_and_kernel": Family(
+        ("a forest averaged with a kernel model", "a forest averaged with a kernel model"),
+        ForestAndKernel,
+        ("forest",),
+        0.04,
+    ),
+}
