@@ -261,7 +261,8 @@ class Problem:
 
     def _slow_cause(self) -> str:
         estimator, metric, _ = self.task
-        cause = repr(estimator) if metric.batched else f"the metric {metric.name}"
+        model = repr(estimator) if self.given is None else f"this {type(estimator).__name__}"
+        cause = model if metric.batched else f"the metric {metric.name}"
         return f"no JAX kernel computes {' '.join(cause.split())} here"
 
 
