@@ -2,24 +2,21 @@
 
 import html
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from heartjax.data.words import listed
 from heartjax.digits import as_text
 from heartjax.engine.result import stability
-from heartjax.evaluation.statistics import Estimate, corrected_mean, share_error
+from heartjax.evaluation.headline import PLACES, headline
+from heartjax.evaluation.sampling_error import sampling_error, share_error
+from heartjax.evaluation.statistics import FEWEST_STEADY_SPLITS, Estimate, corrected_mean
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
-_LEAST_STABILITY = 0.4  # Nogueira's threshold for poor agreement
-_FEWEST_IN_A_CLASS = 10
-_FEWEST_STEADY_FOLDS = 4
 _ROUNDING = 1e-9
-_PLACES = 3
 
 
 class Untouched(NamedTuple):
@@ -30,6 +27,7 @@ class Untouched(NamedTuple):
     predicted: np.ndarray
     ranking: np.ndarray | None  # (rows, classes)
     probabilities: np.ndarray | None  # (rows, classes)
+    groups: np.ndarray | None = None  # rows that must be resampled together share a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +42,20 @@ class Assessment:
         all_features_scores: (outer folds,): the same with every allowed feature.
         search_scores: (outer folds,): the score that the search itself saw.
         test_to_train: The ratio of test to training rows.
-        sizes: A row per subset size: the search's own score and the untouched one.
+        sizes: A row per subset size: the search's own `search_score`, the untouched `test_score`
+            and its standard error `test_error`.
         classifiers: A row per classifier on the selection; None if not asked for, or regression.
         untouched: Each row's prediction, from the first round of folds.
         notes: Sentences for the user.
         bounds: The metric's lowest and highest score, which no interval passes.
         baseline_size: How many features `all_features_scores` used; None for every one.
+        families: The kind of model that each outer fold chose, in words.
+        baseline_scores: By name, a standard model's score in each fold with every allowed feature.
+        chance: The score of the best guess that knows only the training labels.
+        smallest_size: The smallest of `sizes` whose gap to the best one, paired by fold, is within
+            one standard error.
+        group_scores: If each fold left one group out, a row per group: its `rows`, its `score`,
+            and that score's 95% interval from `low` to `high`.
     """
 
     metric: str
@@ -65,6 +71,11 @@ class Assessment:
     notes: list[str]
     bounds: tuple[float, float] = (-np.inf, np.inf)
     baseline_size: int | None = None
+    families: list[str] = field(default_factory=list)
+    baseline_scores: dict[str, np.ndarray] = field(default_factory=dict)
+    chance: float = math.nan
+    smallest_size: int = 1
+    group_scores: pd.DataFrame | None = None
 
     @property
     def estimate(self) -> float:
@@ -72,7 +83,7 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The estimate's 95% Nadeau-Bengio interval, widened if few folds agree by chance."""
+        """The estimate's 95% Nadeau-Bengio interval, widened if the folds agree by chance."""
         return self._within_range(self._mean(self.scores))
 
     @property
@@ -86,21 +97,37 @@ class Assessment:
     @property
     def baseline_name(self) -> str:
         """What the selection is compared with: "all features" or "all allowed features"."""
-        fewer = self._baseline_count < len(self.feature_names)
+        fewer = self.baseline_count < len(self.feature_names)
         return "all allowed features" if fewer else "all features"
 
     @property
-    def _baseline_count(self) -> int:
+    def baseline_count(self) -> int:
         return len(self.feature_names) if self.baseline_size is None else self.baseline_size
 
     @property
     def difference(self) -> Estimate:
         """The selection's score less that of all features, paired by fold."""
-        gaps = self.scores - self.all_features_scores
-        size = abs(corrected_mean(gaps, self.test_to_train).mean)
-        # A gap needs at least that share of the rows to differ. With none, the models agree.
-        least = self._least_error(gaps, size) if np.nan_to_num(gaps).any() else 0.0
-        return corrected_mean(gaps, self.test_to_train, least)
+        return self._gain_over(self.all_features_scores)
+
+    @property
+    def baselines(self) -> pd.DataFrame | None:
+        """A row per standard model: its estimate, and the selection's less it, with intervals."""
+        columns = ["estimate", "low", "high", "difference", "difference_low", "difference_high"]
+        rows = {}
+        for name, scores in self.baseline_scores.items():
+            own = self._mean(scores)
+            rows[name] = [own.mean, *self._within_range(own), *self._gain_over(scores)[:3]]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns) if rows else None
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the whole interval lies above `chance`."""
+        return bool(self.interval[0] > self.chance)
+
+    @property
+    def family_counts(self) -> pd.Series:
+        """How many outer folds chose each kind of model, the commonest first."""
+        return pd.Series(dict(Counter(self.families).most_common()), dtype=int, name="folds")
 
     @property
     def optimism(self) -> float:
@@ -124,48 +151,20 @@ class Assessment:
 
     def sentences(self) -> list[str]:
         """Say the findings in plain words."""
-        (low, high), (all_low, all_high) = self.interval, self.all_features_interval
-        spec, size = f"z,.{self._places()}f", self.masks.sum(axis=1).mean()
-        return [
-            f"Estimated {self.metric} on new rows: {self.estimate:{spec}} "
-            f"(95% interval {low:{spec}} to {high:{spec}}).",
-            f"With {self.baseline_name} ({self._baseline_count:,}): "
-            f"{self.all_features_estimate:{spec}} ({all_low:{spec}} to {all_high:{spec}}).",
-            f"Selection {self.verdict}: {self.difference:+{spec}}, "
-            f"with {size:.1f} features on average.",
-            f"The search's own score averaged {self.search_scores.mean():{spec}}, which is "
-            f"{abs(self.optimism):{spec}} "
-            f"{'above' if self.optimism >= 0 else 'below'} the estimate.",
-            *self._caveats(),
-        ]
-
-    def _caveats(self) -> Iterator[str]:
-        if (folds := np.isfinite(self.scores).sum()) < _FEWEST_STEADY_FOLDS:
-            yield (
-                f"The intervals rest on only {folds} outer folds, so their width varies much with "
-                "the seed. More folds or repeats steady it."
-            )
-        if self.stability < _LEAST_STABILITY:
-            yield (
-                f"The choice varies with the rows (stability {self.stability:.2f}), so other "
-                "subsets may do as well."
-            )
-        classes, truth = self.untouched[:2]
-        if len(classes) and (rare := classes[np.bincount(truth) < _FEWEST_IN_A_CLASS].tolist()):
-            yield (
-                f"Few rows have the label{'s' * (len(rare) > 1)} {listed(rare)}, so the estimate "
-                "is rough. A fold's score leaves out any class that its test rows lack."
-            )
+        return headline(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings as plain values."""
-        names = ("estimate", "interval", "all_features_estimate", "all_features_interval")
-        names += ("verdict", "optimism", "stability", "scores", "all_features_scores")  # type: ignore
-        table = self.classifiers
-        return {name: getattr(self, name) for name in names} | {
+        names = ["estimate", "interval", "all_features_estimate", "all_features_interval"]
+        names += ["verdict", "optimism", "stability", "scores", "all_features_scores"]
+        names += ["chance", "beats_chance", "smallest_size"]
+        tables = ["classifiers", "baselines", "sizes", "group_scores"]
+        return {
+            **{name: getattr(self, name) for name in names},
+            **{name: _by_row(getattr(self, name)) for name in tables},
             "difference": self.difference._asdict(),
             "frequencies": self.frequencies.to_dict(),
-            "classifiers": None if table is None else table.to_dict("index"),
+            "family_counts": self.family_counts.to_dict(),
         }
 
     def __repr__(self) -> str:
@@ -173,29 +172,36 @@ class Assessment:
 
     def _repr_html_(self) -> str:
         lines = "<br>".join(map(html.escape, [*self.sentences(), *self.notes]))
-        table = "" if self.classifiers is None else as_text(self.classifiers, _PLACES).to_html()
+        table = "" if self.classifiers is None else as_text(self.classifiers, PLACES).to_html()
         return f"<p>{lines}</p>{table}"
 
     def _mean(self, scores: np.ndarray) -> Estimate:
-        mean = corrected_mean(scores, self.test_to_train).mean
-        least = self._least_error(scores, mean - self.bounds[0])
-        return corrected_mean(scores, self.test_to_train, least)
+        """Folds truly vary at least as the sampling of their test rows makes them.
 
-    def _least_error(self, values: np.ndarray, part: float) -> float:
-        """The error that the rows alone give to a `part` of a metric's finite range.
-
-        It serves where the spread of `values` is no guide, because they are few or all alike.
+        Their observed spread may be less, since they share one table. So the correction for shared
+        rows is also applied to that known variance, and the wider interval holds.
         """
-        span, known = self.bounds[1] - self.bounds[0], values[np.isfinite(values)]
-        if math.isinf(span) or (len(known) >= _FEWEST_STEADY_FOLDS and np.ptp(known) > _ROUNDING):
-            return 0.0
-        return span * share_error(part / span, len(self.untouched.truth))
+        ratio, mean = self.test_to_train, corrected_mean(scores, self.test_to_train).mean
+        on_all_rows = sampling_error(self.metric, self.bounds, mean, self.untouched.truth)
+        in_one_fold = on_all_rows * math.sqrt(1 + 1 / ratio)
+        least = in_one_fold * math.sqrt(1 / np.isfinite(scores).sum() + ratio)
+        return corrected_mean(scores, ratio, least)
 
-    def _places(self) -> int:
-        """Decimals enough for three digits of a score, which may be a tiny squared error."""
-        size = max(abs(self.estimate), abs(self.all_features_estimate))
-        return max(_PLACES, 2 - math.floor(math.log10(size))) if 0 < size < 1 else _PLACES
+    def _gain_over(self, other_scores: np.ndarray) -> Estimate:
+        gaps = self.scores - other_scores
+        span, known = self.bounds[1] - self.bounds[0], gaps[np.isfinite(gaps)]
+        steady = len(known) >= FEWEST_STEADY_SPLITS and np.ptp(known) > _ROUNDING
+        if steady or math.isinf(span) or not known.any():
+            return corrected_mean(gaps, self.test_to_train)
+        # Few or equal gaps say nothing of their spread, but need that share of the rows to differ.
+        least = span * share_error(abs(known.mean()) / span, len(self.untouched.truth))
+        return corrected_mean(gaps, self.test_to_train, least)
 
     def _within_range(self, estimate: Estimate) -> tuple[float, float]:
         low, high = np.clip([estimate.low, estimate.high], *self.bounds).tolist()
         return low, high
+
+
+def _by_row(table: pd.DataFrame | None) -> dict[str, Any] | None:
+    """The keys are text, as JSON needs, though a group may be named by a date or a number."""
+    return None if table is None else {str(key): row for key, row in table.to_dict("index").items()}
