@@ -15,8 +15,8 @@ from heartjax.errors import InputError
 from heartjax.fitness.fitting import ModelInput, fit, names_labels
 from heartjax.fitness.passthrough import frame_for, takes_frames
 from heartjax.hints import Estimator, TableLike
-from heartjax.prepare.frames import default_names
-from heartjax.prepare.preparation import Preparation, as_labels
+from heartjax.prepare.frames import default_names, named_frame
+from heartjax.prepare.preparation import Preparation, as_frame, as_labels
 from heartjax.settings import ProblemSettings
 
 
@@ -80,7 +80,8 @@ class Predictor(BaseEstimator):
         return frame if self.preparation_ is None else self.preparation_.transform(frame)
 
     def _own_columns(self, X: TableLike) -> pd.DataFrame:
-        frame = frame_for(self.estimator, X)
+        # What a frame's other columns hold is no concern of the model's.
+        frame = named_frame(X) if isinstance(X, pd.DataFrame) else as_frame(X)
         names = frame.columns.tolist()
         if names == default_names(self.n_features_in_):
             return frame.set_axis(self.columns_, axis=1)

@@ -14,18 +14,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from heartjax.errors import InputError, look_up, unknown
 from heartjax.hints import TableLike
-from heartjax.prepare.frames import (
-    default_names,
-    numbers_of,
-    of_kind,
-    plain_frame,
-    spell,
-    unique_names,
-    with_columns,
+from heartjax.prepare.columns import (
+    commonest_levels,
+    dates_as_seconds,
+    level_codes,
+    medians,
+    scale_factors,
 )
+from heartjax.prepare.frames import default_names, numbers_of, of_kind, plain_frame, unique_names
 
 MOST_LEVELS = 64
-_ROUNDING = 1e-14
 _SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}
 
 
@@ -117,31 +115,34 @@ class Preparation(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: TableLike, y: object = None) -> np.ndarray:
         """Learn from `X` and return its float64 matrix, (samples, matrix columns)."""
         scaler = None if self.scale is None else look_up("scale", self.scale, _SCALERS)
-        frame = _dates_as_seconds(as_frame(X))
+        frame = dates_as_seconds(as_frame(X))
         self.columns_: list[str] = frame.columns.tolist()
         self.n_features_in_ = len(self.columns_)
         self._note_names(X)
         split = self._split_columns()
         coded = ~of_kind(frame) | split | frame.isna().to_numpy().all(axis=0)
-        self.levels_ = {int(at): _levels(frame.iloc[:, at]) for at in np.flatnonzero(coded)}
+        self.levels_ = {
+            int(at): commonest_levels(frame.iloc[:, at], MOST_LEVELS)
+            for at in np.flatnonzero(coded)
+        }
         self._lay_out(split)
 
         matrix = self._encode(frame)
         # SimpleImputer sorts a masked copy to find medians, which is ten times slower than this.
-        self.imputer_ = SimpleImputer(strategy="median", copy=False).fit(_medians(matrix))
+        self.imputer_ = SimpleImputer(strategy="median", copy=False).fit(medians(matrix))
         self.imputer_.set_output(transform="default")
         matrix = self._impute(matrix)
         self.scaler_ = scaler and scaler(copy=False).set_output(transform="default")
         if not self.scaler_:
             return matrix
-        self.factors_ = _factors(matrix)
+        self.factors_ = scale_factors(matrix)
         matrix *= self.factors_
         return self.scaler_.fit_transform(matrix)
 
     def transform(self, X: TableLike) -> np.ndarray:
         """Return the float64 matrix of `X`, (samples, matrix columns), in table order."""
         check_is_fitted(self)
-        frame = self._aligned(_dates_as_seconds(as_frame(X)))
+        frame = self._aligned(dates_as_seconds(as_frame(X)))
         matrix = self._impute(self._encode(frame))
         if not self.scaler_:
             return matrix
@@ -240,7 +241,7 @@ class Preparation(TransformerMixin, BaseEstimator):
 
         codes, categories, targets = [], [], []
         for place, levels in self.levels_.items():
-            code, start = _codes(frame.iloc[:, place], levels), self.starts_[place]
+            code, start = level_codes(frame.iloc[:, place], levels), self.starts_[place]
             if len(levels) > 2:
                 codes.append(code)
                 categories.append(np.arange(len(levels)))
@@ -255,50 +256,3 @@ class Preparation(TransformerMixin, BaseEstimator):
 
     def _impute(self, matrix: np.ndarray) -> np.ndarray:
         return self.imputer_.transform(matrix) if np.isnan(matrix).any() else matrix
-
-
-def _dates_as_seconds(frame: pd.DataFrame) -> pd.DataFrame:
-    seconds = {}
-    for name in frame.columns[of_kind(frame, "mM")]:
-        column = frame[name]
-        if column.dtype.kind == "M":
-            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-        seconds[name] = column.dt.total_seconds()
-    return with_columns(frame, seconds)
-
-
-def _levels(column: pd.Series) -> list[str]:
-    """List the commonest values that occur, sorted. A dtype's unused categories do not count."""
-    codes, uniques = pd.factorize(column)
-    values = np.asarray(uniques)
-    by_value = np.argsort(values if values.dtype.kind in "iuf" else list(map(spell, values)))
-    # Among equally common levels the value decides, and not the order of the rows.
-    counts = np.bincount(codes[codes >= 0])[by_value]
-    ordered = values[by_value[np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])]]
-    return list(dict.fromkeys(map(spell, ordered)))
-
-
-def _codes(column: pd.Series, levels: list[str]) -> np.ndarray:
-    """Give each cell the position of its level, or -1."""
-    codes, uniques = pd.factorize(column)
-    position = {level: at for at, level in enumerate(levels)}
-    return np.array([*(position.get(spell(value), -1) for value in uniques), -1])[codes]
-
-
-def _factors(matrix: np.ndarray) -> np.ndarray:
-    """Enlarge columns in tiny units, which a scaler takes for constant, and zero those that are.
-
-    Powers of two change no digit. A column is constant if only rounding varies it.
-    """
-    low, high = matrix.min(axis=0), matrix.max(axis=0)
-    sizes = np.maximum(-low, high)
-    factors = np.where(high > low, 2.0 ** -np.frexp(sizes)[1].clip(-1000, 0), 1)
-    return np.where((high > low) & (high - low < _ROUNDING * sizes), 0, factors)
-
-
-def _medians(matrix: np.ndarray) -> np.ndarray:
-    """Return the median of each column's known cells, as one row."""
-    ordered = np.sort(matrix, axis=0)  # NaN sorts last
-    known = len(matrix) - np.isnan(ordered).sum(axis=0)
-    middle = np.take_along_axis(ordered, np.stack([(known - 1) // 2, known // 2]), axis=0)
-    return middle.mean(axis=0, keepdims=True)
