@@ -17,7 +17,9 @@ X, Y = table("binary")
 
 
 def quick(**settings):
-    return hj.FeatureSelector(**{"cv": 3, "iterations": 10, "repeats": 2, **settings})
+    return hj.FeatureSelector(
+        **{"model": "knn", "cv": 3, "iterations": 10, "repeats": 2, **settings}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +75,10 @@ def test_a_clone_is_unfitted_and_refits_to_the_same_result(patients, fitted):
 
 
 def test_a_small_table_gets_the_certified_optimum():
-    selector, best = hj.FeatureSelector(cv=3).fit(X, Y), hj.exhaustive(hj.Problem(X, Y, cv=3))
+    selector, best = (
+        hj.FeatureSelector("knn", cv=3).fit(X, Y),
+        hj.exhaustive(hj.Problem(X, Y, cv=3)),
+    )
     assert selector.exact_
     assert selector.fitness_ == best.fitness
 
@@ -148,5 +153,5 @@ def test_sampling_of_rows_is_reported(fitted):
 
 
 def test_a_time_limit_that_stops_the_search_is_reported():
-    selector = hj.FeatureSelector(cv=3, repeats=2, time_limit=0).fit(*table("binary"))
+    selector = hj.FeatureSelector("knn", cv=3, repeats=2, time_limit=0).fit(*table("binary"))
     assert "time_limit stopped the search" in selector.notes_[0]

@@ -1,6 +1,6 @@
 """All that a selector does with training rows. `fit` does it once, and `assess` in each fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from heartjax import settings
 from heartjax.auto.choose import choose
-from heartjax.auto.neighbours import NEIGHBOURS, with_budget
+from heartjax.auto.neighbours import NEIGHBOURS, default_metric, search_options, with_budget
 from heartjax.auto.pool import MOST_FEATURES
 from heartjax.auto.proposals import SIZES
 from heartjax.engine.batch import rescaled
@@ -56,6 +56,10 @@ class Procedure:
         selections = [Selection(problem, self.spec, folder) for problem, folder in pairs]
         return run_selections(selections, self.spec, progress)
 
+    def searched(self, problem: Problem, make: Callable[..., Problem]) -> Problem:
+        """Return the problem that the optimizer works on. `make` takes its arguments."""
+        return problem
+
     def describe(self) -> str:
         """Say what is done, for the methods section of a paper."""
         spec = self.spec
@@ -99,6 +103,11 @@ class AutoProcedure(Procedure):
             choices.append(choose(problem, spec, folder, report))
         return choices
 
+    def searched(self, problem: Problem, make: Callable[..., Problem]) -> Problem:
+        fewest = min(len(train) for train, _ in problem.sample.folds)
+        neighbours = search_options(problem.task.target.categorical, fewest)
+        return make(**self.options | neighbours | {"scale": "standard"})
+
     def describe(self) -> str:
         linear = "logistic" if isinstance(self.options["model"], DummyClassifier) else "ridge"
         return (
@@ -129,10 +138,12 @@ def procedure_of(
         return Procedure(options, spec)
 
     metric = named_metric(problem.metric)
-    by_labels = metric is None or metric.needs == "estimator"
-    values = is_continuous(labels) if by_labels else metric.needs == "value"  # type: ignore[union-attr]
+    if metric is None or metric.needs == "estimator":
+        values = is_continuous(labels)
+    else:
+        values = metric.needs == "value"
     options["model"] = DummyRegressor() if values else DummyClassifier()
-    options["metric"] = problem.metric if metric else "r2" if values else "roc_auc"
+    options["metric"] = problem.metric if metric else default_metric(not values)
     return AutoProcedure(options, spec, (search.iterations, search.evaluations) != (None, None))
 
 

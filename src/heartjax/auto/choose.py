@@ -28,11 +28,11 @@ def choose(
     saved = Selection(problem, spec, folder)
     path = None if folder is None else Path(folder).expanduser() / f"decision-{saved.key}.json"
     if saved.result and path and path.exists():
-        result, decision = saved.result, Decision(**read_json(path))
+        result, decision = saved.result, Decision(**read_json(path)["decision"])
     else:
         result, decision = _choose_afresh(problem, spec, progress)
         if path:
-            write_json(path, decision._asdict())
+            write_json(path, {"decision": decision._asdict()})
         saved.finish(result)
     progress(1.0)
     return decision.choice(problem, result)

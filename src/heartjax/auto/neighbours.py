@@ -1,6 +1,7 @@
 """The optimizer's search with nearest neighbours, which finds features that matter only together."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -26,6 +27,16 @@ def with_budget(spec: SearchSpec, n_features: int) -> SearchSpec:
     return replace(spec, iterations=max(1, subsets // spec.per_generation))
 
 
+def search_options(classifies: bool, fewest_rows: int = NEIGHBOURS) -> dict[str, Any]:
+    """The model and the metric of the search, as arguments of a `Problem`."""
+    kind = KNeighborsClassifier if classifies else KNeighborsRegressor
+    return {"model": kind(min(NEIGHBOURS, fewest_rows)), "metric": default_metric(classifies)}
+
+
+def default_metric(classifies: bool) -> str:
+    return "roc_auc" if classifies else "r2"
+
+
 def neighbour_paths(
     pools: list[Pool], sizes: list[int], spec: SearchSpec, size_penalty: float
 ) -> tuple[list[np.ndarray], int]:
@@ -48,11 +59,10 @@ def _problem(pool: Pool, largest: int, size_penalty: float, seed: int) -> Proble
     return Problem(
         softened(matrix[:_MOST_ROWS]),
         targets[:_MOST_ROWS],
-        (KNeighborsClassifier if n_classes else KNeighborsRegressor)(NEIGHBOURS),
-        "roc_auc" if n_classes else "r2",
-        _FOLDS,
-        size_penalty,
-        seed,
+        **search_options(bool(n_classes)),
+        cv=_FOLDS,
+        size_penalty=size_penalty,
+        seed=seed,
         groups=None if pool.groups is None else pool.groups[:_MOST_ROWS],
         scale=None,
         max_features=len(required) + largest,

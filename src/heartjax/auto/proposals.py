@@ -51,7 +51,9 @@ def propose(problem: Problem, folds: list[Fold], spec: SearchSpec) -> tuple[list
     jobs += [partial(_ranked, rank, pool) for _, rank in rankings for pool in pools]
     (searched, submitted), *ranked = threads.in_threads(lambda job: job(), jobs)
     starts = range(0, len(ranked), len(pools))
-    paths = [(name, ranked[at:][: len(pools)]) for (name, _), at in zip(rankings, starts, strict=True)]
+    paths = [
+        (name, ranked[at:][: len(pools)]) for (name, _), at in zip(rankings, starts, strict=True)
+    ]
     paths += [("neighbours", searched)] * bool(searched)
 
     proposals = []

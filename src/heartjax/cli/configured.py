@@ -29,7 +29,7 @@ from heartjax.fitness.models.registry import named_model
 from heartjax.hints import Estimator, Scorer
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.registry import optimizer
-from heartjax.settings import ProblemSettings, SearchSettings
+from heartjax.settings import SELECTOR_MODEL, ProblemSettings, SearchSettings
 
 T = TypeVar("T")
 
@@ -81,8 +81,10 @@ def forget_data() -> None:
     _holdout.cache_clear()
 
 
-def model(settings: Arguments, metric: str | Scorer) -> Estimator:
+def model(settings: Arguments, metric: str | Scorer) -> str | Estimator:
     options = dict(settings)
+    if options == {"name": SELECTOR_MODEL}:
+        return SELECTOR_MODEL
     try:
         if "_target_" in options:
             options.pop("name", None)

@@ -30,6 +30,7 @@ from heartjax.evaluation.cross_check import CrossCheck
 from heartjax.files import plain, write_json
 from heartjax.layout import current_layout
 from heartjax.locks import locked
+from heartjax.progress import progress_bar
 from heartjax.report import terminal
 from heartjax.workers import take_gpu_memory_as_needed
 
@@ -130,7 +131,7 @@ def _work(task: Task[Any], alone: bool, started: float) -> tuple[Outcome, Output
         terminal.say(note)
     if alone:
         terminal.say(*task.introduction())
-    with terminal.progress_bar(task.settings.task) as progress:
+    with progress_bar(task.settings.task) as progress:
         outcome = task.run(progress)
     seconds, layout = time.monotonic() - started, current_layout()
     unusual = f", in the {layout.name.upper()}'s layout" * (layout.gpu == devices.on_cpu())

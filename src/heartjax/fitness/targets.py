@@ -73,7 +73,9 @@ class Classes(Target):
                 "Give rows of at least two classes."
             )
         crowded = len(classes) > max(_MOST_NUMBERED_CLASSES, min(MOST_CLASSES, len(labels) / 8))
-        if (_has_fractions(classes) and len(classes) > 2) or (crowded and labels.dtype.kind in "iuf"):
+        if (_has_fractions(classes) and len(classes) > 2) or (
+            crowded and labels.dtype.kind in "iuf"
+        ):
             raise InputError(
                 f"The label is continuous ({len(classes):,} values), but the model is a "
                 "classifier. Use model=ridge or model=knn_regressor, choose another target, or "

@@ -1,11 +1,7 @@
-"""Show a page's answer and main tables in the terminal, and progress while it is worked out."""
-
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+"""Show a page's answer and main tables in the terminal."""
 
 from rich import box
 from rich.console import Console, JustifyMethod
-from rich.progress import Progress
 from rich.table import Table as RichTable
 
 from heartjax.report.page import Page, Table
@@ -26,15 +22,6 @@ def show(page: Page) -> None:
             say("", table.caption)
             _print_table(table)
     say("", *page.answer, *page.footer)
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share of the work that is done."""
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(label, total=1.0)
-        yield lambda share: bar.update(task, completed=share)
 
 
 def _console() -> Console:
