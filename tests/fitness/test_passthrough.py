@@ -169,3 +169,11 @@ def test_the_digest_tells_apart_tables_that_are_prepared_alike(table):
 def test_a_model_that_does_not_suit_the_table_is_explained(options, message, table):
     with pytest.raises(hj.InputError, match=message):
         hj.Problem(*table, **options)
+
+
+def test_assess_scores_the_model_on_frames_and_its_baselines_on_the_matrix(table, monkeypatch):
+    monkeypatch.setattr("heartjax.evaluation.baselines.TREES", 5)
+    X, y = table
+    selector = hj.FeatureSelector(pipeline([0], [1]), metric="roc_auc", cv=2)
+    found = hj.assess(selector, X[["age", "pain"]], y, folds=2, repeats=1, classifiers=False)
+    assert found.scores.mean() > 0.7
