@@ -15,6 +15,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from threadpoolctl import threadpool_limits
 
 import heartjax as hj
 from heartjax.fitness import host_scorer
@@ -113,6 +114,7 @@ def test_a_text_column_reaches_its_vectorizer_as_one_series(table):
     assert scores[1] == pytest.approx(score_by_hand(table, ["chol"], RidgeClassifier()))
 
 
+@threadpool_limits.wrap(limits=1)  # idle OpenMP threads spin on a busy machine
 def test_gradient_boosting_keeps_its_listed_categories(table):
     def boosting(listed):
         return HistGradientBoostingClassifier(
@@ -174,6 +176,6 @@ def test_a_model_that_does_not_suit_the_table_is_explained(options, message, tab
 def test_assess_scores_the_model_on_frames_and_its_baselines_on_the_matrix(table, monkeypatch):
     monkeypatch.setattr("heartjax.evaluation.baselines.TREES", 5)
     X, y = table
-    selector = hj.FeatureSelector(pipeline([0], [1]), metric="roc_auc", cv=2)
+    selector = hj.FeatureSelector(pipeline([0], [1]), metric="roc_auc", cv=2, n_jobs=1)
     found = hj.assess(selector, X[["age", "pain"]], y, folds=2, repeats=1, classifiers=False)
     assert found.scores.mean() > 0.7
