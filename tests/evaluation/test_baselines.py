@@ -8,6 +8,7 @@ from sklearn.preprocessing import scale
 from heartjax.evaluation import baselines
 from heartjax.evaluation.baselines import FOREST, LOGISTIC, RIDGE, standard_models
 from heartjax.evaluation.chance import chance_score
+from heartjax.fitness.models.linear.logistic import inverse_penalty
 from heartjax.fitness.task import define_task
 
 
@@ -24,11 +25,11 @@ def test_the_penalty_is_the_one_that_scikit_learn_cross_validates_best(columns, 
     def loss(penalty):
         if not classes:
             return mean_squared_error(y, cross_val_predict(Ridge(penalty), scale(X), y, cv=folds))
-        model = LogisticRegression(C=1 / penalty)
+        model = baselines._penalised(LogisticRegression(), penalty)
         return log_loss(y, cross_val_predict(model, scale(X), y, cv=folds, method="predict_proba"))
 
     linear = standard_models(X, y, groups, classes, 0)[LOGISTIC if classes else RIDGE][-1]
-    penalty = 1 / linear.C if classes else linear.alpha
+    penalty = 1 / inverse_penalty(linear) if classes else linear.alpha
     assert penalty == pytest.approx(min(10.0 ** np.arange(-1, 6), key=loss))
 
 
@@ -38,7 +39,7 @@ def test_copies_and_groups_do_not_make_a_weak_penalty_look_good(jitter):
     patients = np.arange(160) % 40
     X = rng.normal(size=(40, 60))[patients] + jitter * rng.normal(size=(160, 60))
     models = standard_models(X, patients % 2, patients if jitter else None, True, 0)
-    assert models[LOGISTIC][-1].C <= 0.01
+    assert inverse_penalty(models[LOGISTIC][-1]) <= 0.01
 
 
 @pytest.mark.parametrize("counts", [(20, 1), (20, 20, 1), (1, 1)])

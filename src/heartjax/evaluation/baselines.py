@@ -1,13 +1,11 @@
 """The standard models that a selection is set beside: a tuned linear one, and a forest."""
 
 import math
-import warnings
 
 import numpy as np
 import pandas as pd
 import sklearn
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -41,10 +39,10 @@ def standard_models(
         matrix[rows], targets[rows], None if groups is None else groups[rows], classes, seed
     )
     penalty = _best_penalty(matrix[rows], targets[rows], folds, classes)
-    linear = _logistic().set_params(C=1 / penalty) if classes else Ridge(penalty)
+    linear = _penalised(_logistic(), penalty) if classes else Ridge(penalty)
     return {
         LOGISTIC if classes else RIDGE: make_pipeline(StandardScaler(), linear),
-        FOREST: _forest(*matrix.shape, classes, seed),
+        FOREST: _forest(matrix, classes, seed),
     }
 
 
@@ -52,7 +50,13 @@ def _logistic() -> LogisticRegression:
     return LogisticRegression(max_iter=_MOST_STEPS, warm_start=True)
 
 
-def _forest(rows: int, columns: int, classes: bool, seed: int) -> Estimator:
+def _penalised(model: LogisticRegression, penalty: float) -> LogisticRegression:
+    """scikit-learn 1.10 replaces `C` with its inverse, `alpha`."""
+    return model.set_params(**{"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty})
+
+
+def _forest(matrix: np.ndarray, classes: bool, seed: int) -> Estimator:
+    rows, columns = matrix.shape
     drawn = most_rows(columns) if rows > most_rows(columns) else None
     shared = {"min_samples_leaf": _LEAF_ROWS, "max_samples": drawn, "random_state": seed}
     if classes:
@@ -80,8 +84,7 @@ def _best_penalty(
         return _UNTUNED_PENALTY
     matrix = _narrowed(StandardScaler().fit_transform(matrix))
     path = _log_losses if classes else _squared_errors
-    with warnings.catch_warnings(), sklearn.config_context(skip_parameter_validation=True):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the weakest penalties seldom win
+    with sklearn.config_context(skip_parameter_validation=True):
         losses = [path(matrix, targets, *fold) for fold in folds]
     return float(_PENALTIES[np.sum(losses, axis=0).argmin()])
 
@@ -104,7 +107,7 @@ def _log_losses(
     own_class = targets[test, None] == np.unique(targets[train])
     model, losses = _logistic(), []
     for penalty in _PENALTIES:
-        model.set_params(C=1 / penalty).fit(matrix[train], targets[train])
+        _penalised(model, penalty).fit(matrix[train], targets[train])
         chances = model.predict_proba(matrix[test])[own_class]
         losses.append(-np.log(chances.clip(np.finfo(float).eps)).sum())
     return losses

@@ -5,6 +5,7 @@ import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
+from heartjax.fitness.fitting import ModelInput
 from heartjax.fitness.metrics import METRICS
 from heartjax.fitness.models.registry import named_model
 from heartjax.hints import Estimator
@@ -43,7 +44,7 @@ def score_subsets(
 
 
 def classifier_scores(
-    fitted: Estimator, matrix: np.ndarray, truth: np.ndarray, n_classes: int, macro: bool = False
+    fitted: Estimator, matrix: ModelInput, truth: np.ndarray, n_classes: int, macro: bool = False
 ) -> dict[str, float]:
     """Score a classifier fitted on class numbers: for the second of two, or averaged over all."""
     predicted = fitted.predict(matrix)

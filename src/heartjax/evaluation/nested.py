@@ -1,7 +1,8 @@
 """Repeated nested cross-validation of a whole selection procedure."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,6 +23,7 @@ from heartjax.evaluation.outer_splits import outer_splits
 from heartjax.evaluation.pooling import pooled_assessment
 from heartjax.fitness.constraints import without_never
 from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.passthrough import frame_for, takes_frames
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.task import define_task
 from heartjax.hints import Fold, Progress, TableLike
@@ -107,7 +109,9 @@ def _assess(
             "that works on any rows."
         )
     task = define_task(options["model"], options["metric"], labels, options["seed"])
-    drawn = outer_splits(without_never(frame, options["never"]), labels, groups, task, outer, seed)
+    usable = without_never(frame, options["never"], options.get("together"))
+    drawn = outer_splits(usable, labels, groups, task, outer, seed)
+    frame = frame_for(options["model"], X) if takes_frames(options["model"]) else frame
     splits, notes = drawn.folds, dict[str, str]()
     if not drawn.groups_to_spare and is_own(cv):
         groups = None
@@ -141,7 +145,8 @@ def _assess(
         report = rescaled(progress, done / len(splits), len(batch) / len(splits))
         problems = [holdout.problem for holdout in holdouts]
         choices = procedure.choose(problems, folders, rescaled(report, 0, _SEARCH_SHARE))
-        outcomes += _judged(choices, judges, judging, folders, report)
+        with _without_routine_warnings():
+            outcomes += _judged(choices, judges, judging, folders, report)
         notes |= {
             note[:20]: f"Inside the outer folds: {note[0].lower()}{note[1:]}"
             for note in choices[0].notes
@@ -149,15 +154,28 @@ def _assess(
     problem = holdouts[0].problem
     columns = int(problem.columns(problem.constraints.usable).sum())
     sampling = _notes_on_sampling(max(len(train) for train, _ in splits), columns)
-    return pooled_assessment(
-        outcomes,
-        drawn,
-        task,
-        task.target.encode(labels),
-        frame.columns.tolist(),
-        int(problem.constraints.usable.sum()),
-        [*notes.values(), *drawn.notes, *sampling],
-    )
+    with _without_routine_warnings():
+        return pooled_assessment(
+            outcomes,
+            drawn,
+            task,
+            task.target.encode(labels),
+            frame.columns.tolist(),
+            int(problem.constraints.usable.sum()),
+            [*notes.values(), *drawn.notes, *sampling],
+        )
+
+
+@contextmanager
+def _without_routine_warnings() -> Iterator[None]:
+    """Hide that a fold lacks a class, or that a baseline's weakest penalty converges slowly.
+
+    Filters are shared by all threads, so they must be set before those start.
+    """
+    with warnings.catch_warnings():
+        modules = r"sklearn\.(metrics|linear_model\._logistic)"
+        warnings.filterwarnings("ignore", category=UserWarning, module=modules)
+        yield
 
 
 def _notes_on_sampling(rows: int, columns: int) -> Iterator[str]:

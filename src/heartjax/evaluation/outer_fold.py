@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
 from heartjax.engine.choice import Choice
 from heartjax.engine.provenance import current_provenance
@@ -23,7 +21,7 @@ from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.evaluation.size_curve import SizeScores
 from heartjax.files import write_whole
 from heartjax.fingerprint.values import fingerprint
-from heartjax.fitness.fitting import fit
+from heartjax.fitness.fitting import ModelInput, NoColumnsLeft, fit
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
 from heartjax.hints import Estimator
@@ -77,7 +75,7 @@ def outcome_of(choice: Choice, holdout: Holdout, judging: Judging, folder: Path 
     return _load(path, holdout.task.classes)
 
 
-def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: np.ndarray) -> Untouched:
+def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: ModelInput) -> Untouched:
     """Gather all that a fitted model can say about a holdout's test rows."""
     classes = holdout.task.classes
 
@@ -97,10 +95,19 @@ def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
     n_classes = len(holdout.task.classes)
     mask, result = choice.mask, choice.result
     fitted, matrix = holdout.fit(mask, choice.estimator)
-    every = holdout.fit(problem.constraints.usable, choice.estimator)
+    score = float(metric.score(fitted, matrix, truth, n_classes))
 
-    def on_few_rows(subset: np.ndarray, model: Estimator = choice.estimator) -> tuple[Any, ...]:
-        return *holdout.fit(subset, model, MOST_EXTRA_ROWS), truth, n_classes
+    def score_of(subset: np.ndarray, most_rows: int) -> float:
+        if np.array_equal(subset, mask) and most_rows >= len(holdout.train):
+            return score
+        try:
+            refitted = holdout.fit(subset, choice.estimator, most_rows)
+        except NoColumnsLeft:
+            return math.nan
+        return float(metric.score(*refitted, truth, n_classes))
+
+    def scores_of(model: Estimator) -> dict[str, float]:
+        return classifier_scores(*holdout.fit(mask, model, MOST_EXTRA_ROWS), truth, n_classes)
 
     front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
     front = front[np.unique(np.linspace(0, len(front) - 1, 2 * _MOST_SIZES).astype(int))]
@@ -108,19 +115,18 @@ def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
         {
             "n_selected": int(each.sum()),
             "search_score": float(own),
-            "test_score": float(metric.score(*on_few_rows(each))),
+            "test_score": score_of(each, MOST_EXTRA_ROWS),
         }
         for each, own in zip(front, choice.own_scores(front), strict=True)
     ]
     table = [
-        {"classifier": name, **classifier_scores(*on_few_rows(mask, model))}
-        for name, model in judging.classifiers.items()
+        {"classifier": name, **scores_of(model)} for name, model in judging.classifiers.items()
     ]
     return Outcome(
         mask,
         untouched_predictions(holdout, fitted, matrix),
-        float(metric.score(fitted, matrix, truth, n_classes)),
-        float(metric.score(*every, truth, n_classes)),
+        score,
+        score_of(problem.constraints.usable, len(holdout.train)),
         float(choice.own_scores(mask[None])[0]),
         sizes,
         table,
@@ -137,15 +143,13 @@ def _baseline_scores(holdout: Holdout, judging: Judging) -> dict[str, float]:
     own_groups = None if groups is None else groups[holdout.train][problem.rows.order]
     models = standard_models(*training, own_groups, task.target.categorical, judging.seed)
     test = (holdout.test_matrix[:, columns], holdout.test_targets, len(task.classes))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the user has no setting to change
-        return {
-            name: score_if_able(task.metric, fit(model, *training, task.named_labels), *test)
-            for name, model in models.items()
-        }
+    return {
+        name: score_if_able(task.metric, fit(model, *training, task.named_labels), *test)
+        for name, model in models.items()
+    }
 
 
-def _resampled_error(holdout: Holdout, fitted: Estimator, matrix: np.ndarray, seed: int) -> float:
+def _resampled_error(holdout: Holdout, fitted: Estimator, matrix: ModelInput, seed: int) -> float:
     """Bootstrap the score over the test rows, whose copies add nothing to its precision."""
     metric, truth, n_classes = holdout.task.metric, holdout.test_targets, len(holdout.task.classes)
     copies = copy_groups(pd.DataFrame(holdout.test_matrix), truth)
@@ -154,10 +158,10 @@ def _resampled_error(holdout: Holdout, fitted: Estimator, matrix: np.ndarray, se
     draws = np.random.default_rng(seed).integers(len(truth), size=(_RESAMPLES, size))
     draws = draws[metric.row_mean | (np.ptp(truth[draws], axis=1) > 0)]
     if metric.needs == "estimator":
-        scores = [metric.score(fitted, matrix[rows], truth[rows], n_classes) for rows in draws]
+        scores = [metric.score(fitted, matrix.take(at, 0), truth[at], n_classes) for at in draws]
     else:
         output = metric.output(fitted, matrix, n_classes)
-        scores = [metric.compare(truth[rows], output[rows]) for rows in draws]
+        scores = [metric.compare(truth[at], output[at]) for at in draws]
     return float(pd.Series(scores, dtype=float).std() * math.sqrt(size / records))
 
 
