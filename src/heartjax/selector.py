@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_array, check_random_state, get_tags
+from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -250,7 +250,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.classifier_tags = True, ClassifierTags()
         if hasattr(self, "model_"):  # under "auto", only the labels tell what is predicted
             fitted = get_tags(self.model_)
             tags.estimator_type = fitted.estimator_type

@@ -1,4 +1,4 @@
-"""The optimizer's search with nearest neighbours, which finds features that matter only together."""
+"""The optimizer's search with nearest neighbours, which finds features that act together."""
 
 from dataclasses import replace
 from typing import Any

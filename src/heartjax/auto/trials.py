@@ -23,7 +23,7 @@ _TREES = 32  # enough to compare sizes; the final model has more
 
 
 class Trial(NamedTuple):
-    """How a family did on a proposal. `score` is the metric of all folds' calibrated predictions."""
+    """How a family did on a proposal. `score` is the metric of the calibrated predictions."""
 
     family: str
     proposal: Proposal
