@@ -38,18 +38,18 @@ FAMILIES = {
         ("weakly penalised logistic regression", "weakly penalised ridge regression"),
         lambda lesson, trees, seed: Linear(lesson, _WEAK_PENALTY),
         ("forward",),
-        0.04,
+        0.03,
     ),
     "kernel": Family(
         ("kernel ridge regression", "kernel ridge regression"),
         lambda lesson, trees, seed: KernelRidge(lesson),
         ("neighbours",),
-        0.04,
+        0.03,
     ),
     "forest_and_kernel": Family(
         ("a forest averaged with a kernel model", "a forest averaged with a kernel model"),
         ForestAndKernel,
         ("forest",),
-        0.04,
+        0.03,
     ),
 }

@@ -18,7 +18,7 @@ from heartjax.fitness.models.linear.logistic import newton_solver
 
 _KERNEL_PENALTY = 0.3
 _BLOCK_ROWS, _MOST_BLOCKS = 1500, 4  # a kernel's cost grows with the cube of its rows
-_LEAST_LEAF, _MOST_LEAVES = 2, 750
+_LEAST_LEAF, _MOST_LEAVES = 4, 750
 _SPLIT_SHARE = 0.5  # of the columns, which each split tries
 _SMALL_SHARE = 0.1  # below this, a class's share is too rough to take its logarithm
 
