@@ -141,8 +141,8 @@ class Forest:
 
     @property
     def importances(self) -> np.ndarray:
-        """(columns,): how much each column's splits lowered the error."""
-        return np.sum([tree.compute_feature_importances(False) for tree in self.trees], axis=0)
+        """(columns,): how much each column's splits lower the error."""
+        return np.mean([tree.compute_feature_importances(False) for tree in self.trees], axis=0)
 
 
 class ForestAndKernel:

@@ -55,7 +55,7 @@ def neighbour_paths(
 def _problem(pool: Pool, largest: int, size_penalty: float, seed: int) -> Problem:
     """Each column is a feature here, so that pools of one shape share their programs."""
     matrix, targets, n_classes = pool.lesson
-    required, weighted = np.flatnonzero(pool.owners < 0), np.ptp(pool.costs) > 0
+    required, weighted = np.flatnonzero(pool.owners < 0), np.ptp(pool.prices) > 0
     return Problem(
         softened(matrix[:_MOST_ROWS]),
         targets[:_MOST_ROWS],
@@ -67,7 +67,7 @@ def _problem(pool: Pool, largest: int, size_penalty: float, seed: int) -> Proble
         scale=None,
         max_features=len(required) + largest,
         always=required.tolist(),
-        costs=np.append(pool.costs, 0)[pool.owners] if weighted else None,
+        costs=np.append(pool.prices, 0)[pool.owners] if weighted else None,
     )
 
 

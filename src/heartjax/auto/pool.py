@@ -20,14 +20,14 @@ class Pool(NamedTuple):
         lesson: The training rows.
         groups: Their groups, if the user gave any.
         owners: (columns,): each column's feature, or -1 if it is required.
-        costs: (features,), with a mean of 1 over the problem's free features.
+        prices: (features,): what each adds to a subset's fitness by its cost.
         places: (features,): each one's place among the problem's free features.
     """
 
     lesson: Lesson
     groups: np.ndarray | None
     owners: np.ndarray
-    costs: np.ndarray
+    prices: np.ndarray
     places: np.ndarray
 
     @classmethod
@@ -42,12 +42,11 @@ class Pool(NamedTuple):
         kept = _screened(lesson, owners, len(rules.free))
         offered = np.isin(owners, kept)
         columns = offered | required
-        costs = rules.costs[rules.free].astype(np.float64)
         return cls(
             lesson._replace(matrix=lesson.matrix[:, columns]),
             None if problem.rows.groups is None else problem.rows.groups[rows],
             np.where(offered, np.searchsorted(kept, owners), -1)[columns],
-            costs[kept] * len(costs) / (costs.sum() or 1),
+            problem.size_penalty * rules.costs[rules.free[kept]] / rules.costs.sum(),
             kept,
         )
 

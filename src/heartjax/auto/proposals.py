@@ -1,6 +1,5 @@
 """Run every search on the training rows of each inner fold, and on all rows."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -39,25 +38,23 @@ def propose(problem: Problem, folds: list[Fold], spec: SearchSpec) -> tuple[list
     every_row = np.arange(len(problem.sample.targets))
     pools = [Pool.of(problem, rows) for rows in (*(train for train, _ in folds), every_row)]
     sizes = _sizes(problem, pools[0].n_features)
-    rankings: list[tuple[str, Callable[[Pool], np.ndarray]]] = []
-    # Merit for cost finds cheap stand-ins, and merit alone finds what is worth any cost.
-    for by_cost in (False, True) if len(np.unique(pools[-1].costs)) > 1 else (False,):
-        settings = {"sizes": sizes, "by_cost": by_cost}
-        rankings.append(("forward", partial(forward_path, **settings)))
-        rankings.append(("forest", partial(forest_path, **settings, seed=spec.seed)))
+    forward, forest = (
+        partial(forward_path, sizes=sizes),
+        partial(forest_path, sizes=sizes, seed=spec.seed),
+    )
 
-    # The optimizer starts first, so that the others work while it compiles.
-    jobs: list[Callable] = [partial(neighbour_paths, pools, sizes, spec, problem.size_penalty)]
-    jobs += [partial(_ranked, rank, pool) for _, rank in rankings for pool in pools]
-    (searched, submitted), *ranked = threads.in_threads(lambda job: job(), jobs)
-    starts = range(0, len(ranked), len(pools))
-    paths = [
-        (name, ranked[at:][: len(pools)]) for (name, _), at in zip(rankings, starts, strict=True)
-    ]
-    paths += [("neighbours", searched)] * bool(searched)
+    def by_ranking() -> dict[str, list[np.ndarray]]:
+        with unchecked():
+            return {"forward": list(map(forward, pools)), "forest": list(map(forest, pools))}
+
+    # The rankings are made while the optimizer compiles.
+    by_optimizer = partial(neighbour_paths, pools, sizes, spec, problem.size_penalty)
+    (searched, submitted), paths = threads.in_threads(lambda job: job(), [by_optimizer, by_ranking])
+    if searched:
+        paths["neighbours"] = searched
 
     proposals = []
-    for search, own in paths:
+    for search, own in paths.items():
         masks = np.stack([_masks(problem, *each) for each in zip(pools, own, strict=True)], axis=1)
         proposals += [
             Proposal(search, step, each[:-1], each[-1])
@@ -72,11 +69,6 @@ def _sizes(problem: Problem, n_features: int) -> list[int]:
     largest = min(problem.constraints.most_free, n_features, SIZES[-1])
     none = [0] if problem.constraints.always.any() else []
     return sorted({*none, *(size for size in SIZES if size < largest), largest})
-
-
-def _ranked(rank: Callable[[Pool], np.ndarray], pool: Pool) -> np.ndarray:
-    with unchecked():
-        return rank(pool)
 
 
 def _masks(problem: Problem, pool: Pool, path: np.ndarray) -> np.ndarray:
