@@ -19,8 +19,10 @@ SECTIONS = {
     "interfaces": "jobs",
     "loading": "loading",
     "fitness": "selection",
-    "accuracy": "selection",
-    "selectors": "selection",
+    "quality": "default_selector",
+    "hard-cases": "default_selector",
+    "selector-speed": "default_selector",
+    "coverage": "coverage",
 }
 # These run only by name: one needs an environment of its own, and the other a GPU.
 GPU_SECTIONS = {"gpu-model": "gpu_model", "gpu": "gpu"}
@@ -54,18 +56,20 @@ def main():
         print(f"\n{name}, on {machine()}\n\n{table}", flush=True)
         if options.write and name == "gpu" and devices.on_cpu():
             print("A rehearsal on a CPU is not written to the manual.")
-        elif options.write and name in GPU_SECTIONS:
-            _replace("gpu.md", name, table)
         elif options.write:
-            _replace("performance.md", name, table)
-            _replace("performance.md", "machine", machine())
+            page = _replace(name, table)
+            if name not in GPU_SECTIONS:
+                _replace("machine", machine(), page)
 
 
-def _replace(page, name, text):
-    path = DOCS / page
+def _replace(name, text, path=None):
+    """Rewrite the block of that name, and return the page that holds it."""
+    pages = (page for page in DOCS.glob("*.md") if f"<!-- {name} -->" in page.read_text("utf-8"))
+    path = path or next(pages)
     block = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     changed = block.sub(lambda found: f"{found[1]}{text}\n{found[2]}", path.read_text("utf-8"))
     path.write_text(changed, "utf-8")
+    return path
 
 
 if __name__ == "__main__":

@@ -31,9 +31,10 @@ _INTERFACES = {
     "`search`, WOA": "hj.search(hj.Problem(X, y), 'woa', iterations=30, repeats=repeats)",
     "`sweep`, CS and MFO": "hj.sweep(hj.Problem(X, y), ['cs', 'mfo'], [10], 30, repeats)",
     "`exhaustive`, up to 2 features": "hj.exhaustive(hj.Problem(X, y, max_features=2))",
-    "`FeatureSelector`": "hj.FeatureSelector(iterations=30, repeats=repeats).fit(X, y)",
+    "`FeatureSelector`": "hj.FeatureSelector('knn', iterations=30, repeats=repeats).fit(X, y)",
     "`assess`, 3 folds": (
-        "hj.assess(hj.FeatureSelector(iterations=10, repeats=repeats), X, y, folds=3, repeats=1)"
+        "hj.assess(hj.FeatureSelector('knn', iterations=10, repeats=repeats), X, y, folds=3, "
+        "repeats=1)"
     ),
 }
 _SIZES = {
@@ -58,11 +59,8 @@ def commands():
         )
         return cold, lines
 
-    for arguments in ([], ["task=exhaustive"], ["task=select"]):
+    for arguments in ([], ["task=exhaustive"]):
         measure(" ".join(arguments), *arguments)
-    for name in ("framingham.csv", "cardio_train.csv.gz"):
-        path = public_file(f"wild/{name}")
-        measure(f"task=select data.path={name}", "task=select", f"data.path={path}", warm=False)
     measure("task=haseena2022", "task=haseena2022", warm=False)
     study, lines = measure("task=ay2023", "task=ay2023")
     counts = re.search(r"submitted ([\d,]+) .* among ([\d,]+) .* made ([\d,]+)", " ".join(lines))

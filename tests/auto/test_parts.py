@@ -47,7 +47,7 @@ def test_the_kernel_model_is_scikit_learns_on_the_same_kernel():
 def test_a_tall_table_is_fitted_in_blocks_that_are_averaged(monkeypatch):
     whole = KernelRidge(Lesson(X, VALUES, 0)).predict(X)
     monkeypatch.setattr(learners, "_BLOCK_ROWS", 120)
-    twice = KernelRidge(Lesson(np.tile(X, (2, 1)), np.tile(VALUES, 2), 0))
+    twice = KernelRidge(Lesson(X.repeat(2, axis=0), VALUES.repeat(2), 0))
     np.testing.assert_allclose(twice.predict(X), whole, atol=1e-9)
 
 

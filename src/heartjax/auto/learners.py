@@ -26,7 +26,7 @@ _SMALL_SHARE = 0.1  # below this, a class's share is too rough to take its logar
 class Lesson(NamedTuple):
     """What a learner is fitted on."""
 
-    matrix: np.ndarray  # (rows, columns), scaled, with the rows in random order
+    matrix: np.ndarray  # (rows, columns), scaled
     targets: np.ndarray  # class numbers, or values
     n_classes: int  # 0 for values
 
@@ -40,6 +40,11 @@ class Lesson(NamedTuple):
             return self.targets[:, None].astype(np.float64)
         indicators = np.eye(self.n_classes)[self.targets]
         return indicators[:, 1:].copy() if self.n_classes == 2 else indicators
+
+    def evenly(self, most: int) -> np.ndarray:
+        """Return the positions of up to `most` rows from all over, since they may be sorted."""
+        count = len(self.targets)
+        return np.arange(min(most, count)) * count // min(most, count)
 
 
 class Learner(Protocol):
@@ -78,17 +83,18 @@ class Linear:
 class KernelRidge:
     """Least squares with the kernel `exp(-distance / typical distance)`.
 
-    Many rows are cut into blocks, whose predictions are averaged.
+    Many rows are dealt into blocks, whose predictions are averaged.
     """
 
     def __init__(self, lesson: Lesson):
-        most = _BLOCK_ROWS * _MOST_BLOCKS
-        self.rows, outputs = softened(lesson.matrix[:most]), lesson.outputs[:most]
+        kept = lesson.evenly(_BLOCK_ROWS * _MOST_BLOCKS)
+        self.rows, outputs = softened(lesson.matrix[kept]), lesson.outputs[kept]
         self.n_classes, self.mean = lesson.n_classes, outputs.mean(axis=0)
         self.reach = float(np.sqrt(2 * self.rows.var(axis=0).sum())) or 1.0
-        blocks = np.array_split(np.arange(len(outputs)), -(-len(outputs) // _BLOCK_ROWS))
-        solved = [self._solve(self.rows[each], outputs[each] - self.mean) for each in blocks]
-        self.weights = np.concatenate(solved) / len(blocks)
+        self.weights, blocks = outputs - self.mean, -(-len(kept) // _BLOCK_ROWS)
+        for first in range(blocks):
+            block = slice(first, None, blocks)
+            self.weights[block] = self._solve(self.rows[block], self.weights[block]) / blocks
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         pieces = (softened(matrix[each]) for each in gen_batches(len(matrix), _BLOCK_ROWS // 4))

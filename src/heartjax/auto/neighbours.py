@@ -54,16 +54,16 @@ def neighbour_paths(
 
 def _problem(pool: Pool, largest: int, size_penalty: float, seed: int) -> Problem:
     """Each column is a feature here, so that pools of one shape share their programs."""
-    matrix, targets, n_classes = pool.lesson
+    (matrix, targets, n_classes), rows = pool.lesson, pool.lesson.evenly(_MOST_ROWS)
     required, weighted = np.flatnonzero(pool.owners < 0), np.ptp(pool.prices) > 0
     return Problem(
-        softened(matrix[:_MOST_ROWS]),
-        targets[:_MOST_ROWS],
+        softened(matrix[rows]),
+        targets[rows],
         **search_options(bool(n_classes)),
         cv=_FOLDS,
         size_penalty=size_penalty,
         seed=seed,
-        groups=None if pool.groups is None else pool.groups[:_MOST_ROWS],
+        groups=None if pool.groups is None else pool.groups[rows],
         scale=None,
         max_features=len(required) + largest,
         always=required.tolist(),
