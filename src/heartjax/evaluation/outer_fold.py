@@ -93,7 +93,7 @@ def untouched_predictions(holdout: Holdout, fitted: Estimator, matrix: ModelInpu
 def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
     problem, metric, truth = holdout.problem, holdout.task.metric, holdout.test_targets
     n_classes = len(holdout.task.classes)
-    mask, result = choice.mask, choice.result
+    mask = choice.mask
     fitted, matrix = holdout.fit(mask, choice.estimator)
     score = float(metric.score(fitted, matrix, truth, n_classes))
 
@@ -109,8 +109,7 @@ def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
     def scores_of(model: Estimator) -> dict[str, float]:
         return classifier_scores(*holdout.fit(mask, model, MOST_EXTRA_ROWS), truth, n_classes)
 
-    front = result.front.masks[result.front.sizes <= max(_MOST_SIZES, mask.sum())]
-    front = front[np.unique(np.linspace(0, len(front) - 1, 2 * _MOST_SIZES).astype(int))]
+    front = _curve_subsets(choice)
     sizes = [
         {
             "n_selected": int(each.sum()),
@@ -134,6 +133,15 @@ def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
         choice.family,
         _resampled_error(holdout, fitted, matrix, judging.seed) if judging.alone else math.nan,
     )
+
+
+def _curve_subsets(choice: Choice) -> np.ndarray:
+    """Take a short front whole. Of a long one, take the small sizes and those up to the choice."""
+    front = choice.result.front
+    if len(front.masks) <= _MOST_SIZES:
+        return front.masks
+    masks = front.masks[front.sizes <= max(_MOST_SIZES, choice.mask.sum())]
+    return masks[np.unique(np.linspace(0, len(masks) - 1, 2 * _MOST_SIZES).astype(int))]
 
 
 def _baseline_scores(holdout: Holdout, judging: Judging) -> dict[str, float]:

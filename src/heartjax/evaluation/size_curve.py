@@ -22,7 +22,7 @@ def size_curve(folds: Sequence[SizeScores], test_to_train: float) -> tuple[pd.Da
     seen = rows["n_selected"].value_counts().sort_index()
     common = seen.index[2 * seen >= seen.max()]
     search, test = (
-        rows.pivot(index="n_selected", columns="fold", values=name).ffill().loc[common]
+        rows.pivot_table(name, "n_selected", "fold", dropna=False).ffill().loc[common]
         for name in ("search_score", "test_score")
     )
     curve = pd.DataFrame(
