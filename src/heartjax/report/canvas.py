@@ -14,6 +14,7 @@ COLOURS = (
     *("#999933", "#882255", "#332288", "#888888"),
 )
 GUIDE: dict[str, Any] = {"color": "#666666", "linestyle": "--", "linewidth": 1}
+POINTS_WITH_BARS: dict[str, Any] = {"ms": 4, "capsize": 2, "elinewidth": 1}
 _LONGEST_LABEL = 32
 
 

@@ -34,6 +34,12 @@ def save_table(table: pd.DataFrame, path: str | Path) -> Path:
     return write_whole(path, write(flat(table)))
 
 
+def save_text(text: str, path: Path) -> Path:
+    """Write lines of text as paragraphs of Markdown or LaTeX, by the suffix."""
+    escape = TEXT_FORMATS[path.suffix[1:]]
+    return write_whole(path, "\n\n".join(map(escape, text.splitlines())) + "\n")
+
+
 def save_figure(figure: "Figure", path: str | Path) -> Path:
     """Write a matplotlib figure, by the suffix `.png`, `.pdf` or `.svg`."""
     kind = Path(path).suffix[1:].lower()
@@ -82,8 +88,12 @@ def _csv(table: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
+def _markdown_line(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\1", " ".join(text.split()))
+
+
 def _markdown(table: pd.DataFrame) -> str:
-    safe = _escaped(as_text(table), lambda text: _MARKDOWN.sub(r"\\\1", " ".join(text.split())))
+    safe = _escaped(as_text(table), _markdown_line)
     return safe.to_markdown(index=False, disable_numparse=True) + "\n"
 
 
@@ -92,3 +102,4 @@ def _latex(table: pd.DataFrame) -> str:
 
 
 TABLE_FORMATS = {"csv": _csv, "md": _markdown, "tex": _latex}
+TEXT_FORMATS = {"md": _markdown_line, "tex": latex.escaped}

@@ -14,10 +14,12 @@ from heartjax.digits import PLACES, as_text
 from heartjax.files import write_whole
 from heartjax.report.export import (
     TABLE_FORMATS,
+    TEXT_FORMATS,
     figure_bytes,
     flat,
     save_figure,
     save_table,
+    save_text,
 )
 
 if TYPE_CHECKING:
@@ -47,7 +49,15 @@ class Chart:
         return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
-Item = str | Table | Chart
+@dataclass(frozen=True)
+class Passage:
+    """Text to be copied elsewhere, so it is set apart and exported."""
+
+    caption: str
+    text: str
+
+
+Item = str | Table | Chart | Passage
 Kind = TypeVar("Kind", bound=Item)
 
 
@@ -84,7 +94,7 @@ class Page:
         return write_whole(path, self.to_html())
 
     def export(self, folder: Path, formats: Sequence[str]) -> None:
-        """Save each table and each figure in those of `formats` that suit it."""
+        """Save each table, figure and passage in those of `formats` that suit it."""
         shown = [each for part in self.sections for each in part.items if not isinstance(each, str)]
         for number, item in enumerate(shown, start=1):
             words = "-".join(re.findall(r"[a-z0-9]+", item.caption.lower())[:5])
@@ -94,6 +104,8 @@ class Page:
                     save_table(item.frame, path)
                 elif isinstance(item, Chart) and kind not in TABLE_FORMATS:
                     save_figure(item.draw(), path)
+                elif isinstance(item, Passage) and kind in TEXT_FORMATS:
+                    save_text(item.text, path)
 
 
 _TEMPLATES = jinja2.Environment(

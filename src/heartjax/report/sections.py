@@ -1,4 +1,4 @@
-"""The pages of the search, exhaustive and select tasks."""
+"""The pages of the search and exhaustive tasks, and the parts that all pages share."""
 
 import importlib
 from collections.abc import Sequence
@@ -13,9 +13,9 @@ from heartjax.data.words import counted
 from heartjax.digits import number, percent
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
-from heartjax.engine.result import SearchResult, runs_frame
+from heartjax.engine.result import runs_frame
 from heartjax.engine.sweep import Sweep
-from heartjax.evaluation.assessment import Assessment, Untouched
+from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.statistics import ALPHA, compare, contenders
 from heartjax.report.page import Chart, Item, Page, Section, Table
 
@@ -23,7 +23,6 @@ _PLOTS = "heartjax.report.plots"
 _MOST_NAMES = 40
 _MOST_FRONT_ROWS = 30
 _MOST_PAIRS = 60
-_SEARCHED = "The best subset found by a search of each size"
 _HEADINGS = {
     "fitness_min": "best",
     "fitness_mean": "mean",
@@ -64,42 +63,11 @@ def exhaustive_page(
     name: str, exact: Optimum, answer: list[str], data: Section, untouched: Untouched
 ) -> Page:
     sizes: list[Item] = [
-        _front_table(exact.front, "The best subset of each size", in_terminal=True),
+        front_table(exact.front, "The best subset of each size", in_terminal=True),
         chart("The certified best fitness of each size.", "score_by_size", exact),
     ]
     sections = [Section("Subset size", sizes), data, _untouched_section(untouched)]
     return Page(f"The best subset of {name}", answer, sections)
-
-
-def select_page(
-    name: str, final: SearchResult, found: Assessment, answer: list[str], data: Section
-) -> Page:
-    """`final` is the search on all rows."""
-    selection: list[Item] = [
-        chart(f"{_SEARCHED}, averaged over outer folds.", "score_by_size", found),
-        chart("How often the outer folds chose each feature.", "selection_frequency", found),
-        f"Stability over the {len(found.masks)} outer folds: {found.stability:.2f} "
-        "(1 when all choose the same subset, near 0 when they choose by chance).",
-    ]
-    # A search that stopped after one iteration has no curve, but no certificate either.
-    enumerated = final.hit_rate == 1 and not np.ptp(final.spent)
-    search: list[Item] = [_front_table(final.front, _SEARCHED)]
-    if enumerated:
-        search.insert(0, "Every subset was scored: this is the optimum.")
-    else:
-        search.append(chart("Convergence of the final search.", "convergence", final))
-    sections = [data, Section("Which features, and how many", selection)]
-    sections += [_untouched_section(found.untouched), Section("The final search", search)]
-    if found.classifiers is not None:
-        classes = found.untouched.classes
-        scope = (
-            f"for class {classes[1]} (see data.positive)"
-            if len(classes) == 2
-            else "averaged over the classes"
-        )
-        caption = f"Common classifiers on the selected features, on untouched rows, {scope}."
-        sections.append(Section("Classifiers", [Table(caption, found.classifiers, 3, True)]))
-    return Page(f"Which columns of {name} matter", answer, sections)
 
 
 def leaders(results: Sweep) -> list[str]:
@@ -183,7 +151,7 @@ def _comparison_section(runs: pd.DataFrame) -> Section:
     return Section("Do the optimizers differ?", [found, tests.method, ranks, Table(caption, pairs)])
 
 
-def _front_table(front: Front, title: str, in_terminal: bool = False) -> Table:
+def front_table(front: Front, title: str, in_terminal: bool = False) -> Table:
     table = front.to_frame().rename(columns={"n_selected": "features"})
     caption = f"{title} (lower fitness wins).{_cut(table, _MOST_FRONT_ROWS)}"
     return Table(caption, table.head(_MOST_FRONT_ROWS), in_terminal=in_terminal)
@@ -193,14 +161,23 @@ def _cut(table: pd.DataFrame, most: int) -> str:
     return f" The first {most} of {len(table):,} rows." if len(table) > most else ""
 
 
+def prediction_charts(rows: Untouched) -> list[Chart]:
+    """The figures of how predictions rank and match the truth, as far as the rows allow."""
+    if not len(rows.classes):
+        return [chart("Predicted against true values.", "predicted_values", rows)]
+    charts = []
+    if rows.ranking is not None and np.ptp(rows.truth):
+        charts.append(chart("ROC curve.", "roc", rows))
+    if rows.probabilities is not None and np.ptp(rows.truth):
+        caption = (
+            "Calibration, in bins of like risk, with 95% intervals. Below the diagonal, the "
+            "predicted risks are too high."
+        )
+        charts.append(chart(caption, "calibration", rows))
+    return [*charts, chart("Confusion matrix.", "confusion", rows)]
+
+
 def _untouched_section(rows: Untouched) -> Section:
-    charts = [chart("Predicted against true values.", "predicted_values", rows)]
-    if len(rows.classes):
-        charts = [chart("Confusion matrix.", "confusion", rows)]
-        if rows.probabilities is not None and np.ptp(rows.truth):
-            charts.insert(0, chart("Calibration.", "calibration", rows))
-        if rows.ranking is not None and np.ptp(rows.truth):
-            charts.insert(0, chart("ROC curve.", "roc", rows))
     count = counted(len(rows.truth), "row")
     intro = f"Predictions for {count} that neither the search nor the model saw."
-    return Section("On untouched rows", [intro, *charts])
+    return Section("On untouched rows", [intro, *prediction_charts(rows)])

@@ -1,0 +1,29 @@
+"""Each figure of the reports. All return a matplotlib figure, and draw on `ax` if it is given."""
+
+from heartjax.report.plots.assessments import candidates, group_scores
+from heartjax.report.plots.predictions import (
+    calibration,
+    confusion,
+    decision_curve,
+    predicted_values,
+    roc,
+)
+from heartjax.report.plots.searches import box_plot, convergence, score_by_size, selection_frequency
+from heartjax.report.plots.tables import bars, heat_map, lines
+
+__all__ = [
+    "bars",
+    "box_plot",
+    "calibration",
+    "candidates",
+    "confusion",
+    "convergence",
+    "decision_curve",
+    "group_scores",
+    "heat_map",
+    "lines",
+    "predicted_values",
+    "roc",
+    "score_by_size",
+    "selection_frequency",
+]
