@@ -122,6 +122,7 @@ class SelectTaskSettings(SearchSettings, TableTaskSettings):
     optimizer: Mapping[str, Arguments] = field(default_factory=dict, metadata=_ONE_OPTIMIZER)
     repeats: int = SELECTOR_REPEATS
     assess: AssessSettings = field(default_factory=AssessSettings)
+    threshold: float = 0.5  # the risk from which a row counts as positive
 
 
 @dataclass(frozen=True)
