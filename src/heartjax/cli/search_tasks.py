@@ -17,6 +17,7 @@ from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.outer_fold import untouched_predictions
 from heartjax.fitness.holdout import Holdout
+from heartjax.fitness.positive_metric import for_positive_class
 from heartjax.hints import Progress
 from heartjax.report import sections
 from heartjax.report.page import Section
@@ -56,9 +57,21 @@ class _HoldoutTask(TableTask[H]):
             f"against {number(every, 3)} "
             f"with {baseline}. One split is noisy: task=select gives an interval.",
             *problem.notes,
+            *_scored_class_note(holdout),
         ]
         untouched = untouched_predictions(holdout, *holdout.fit(mask))
         return _Findings(record, answer, sections.data_section(self.data, []), untouched)
+
+
+def _scored_class_note(holdout: Holdout) -> list[str]:
+    """A search keeps to the papers' protocol, which scores the class that sorts last."""
+    metric, classes = holdout.task.metric, holdout.task.classes
+    if isinstance(for_positive_class(metric.name, classes), str):
+        return []
+    return [
+        f"Here {metric.name} is that of {classes[1]!r}, the class that sorts last. Set "
+        f"data.positive to score {classes[0]!r}."
+    ]
 
 
 class SearchTask(_HoldoutTask[SearchTaskSettings]):

@@ -3,6 +3,7 @@
 import hashlib
 import html
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,6 +12,8 @@ import pandas as pd
 
 from heartjax.data.cells import as_categories
 from heartjax.prepare.frames import numbers_of, of_kind, spell
+
+_MOST_JOINED = 3  # classes in the name of one side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +50,17 @@ class Dataset:
             return self
         groups = as_categories(pd.Series(self.groups, self.X.index, name=self.group))
         return replace(self, X=pd.concat([self.X, groups], axis=1))
+
+    def class_names(self, classes: Iterable[object]) -> np.ndarray:
+        """Return values of `y` as the table spells them, which undoes the coding as 0 and 1."""
+        if not self.label_codes:
+            return np.asarray(classes)
+        sides = [[name for name, n in self.label_codes.items() if n == code] for code in (0, 1)]
+        names = [
+            f"not {other[0]}" if len(own) > _MOST_JOINED and len(other) == 1 else " or ".join(own)
+            for own, other in (sides, sides[::-1])
+        ]
+        return np.array(names, dtype=object)[np.asarray(classes, dtype=np.intp)]
 
     @cached_property
     def digest(self) -> str:

@@ -13,6 +13,7 @@ from heartjax.data.words import counted, listed, value_key
 from heartjax.errors import InputError, unknown
 from heartjax.hints import Values
 from heartjax.prepare.frames import spell
+from heartjax.prepare.positive import positive_place
 
 _MOST_CLASSES, _MOST_SHOWN = 50, 6
 
@@ -48,6 +49,12 @@ def read_labels(
         held = f"only one class, {listed(labels.y[:1])}" if len(labels.y) else "no values"
         cure = "Name fewer classes" if labels.codes else "Set target to the column to predict"
         raise InputError(f"The label {name!r} has {held}. {cure}, or give rows of other classes.")
+    if labels.y.dtype.kind == "O" and labels.y.nunique() == 2:
+        classes = sorted(labels.y.unique())
+        labels.notes.append(
+            f"A selector takes {listed([classes[positive_place(classes)]])} as the positive "
+            "class. Set positive to choose the other."
+        )
     return labels
 
 
