@@ -1,24 +1,26 @@
-"""`task=select`: choose columns on all rows, assess the procedure, and predict a second file."""
+"""`task=select`: choose columns on all rows, assess the procedure, and hand over its model."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from heartjax.cli import configured
 from heartjax.cli.configured import arguments, listed
-from heartjax.cli.schemas import FormatSettings, SelectTaskSettings
-from heartjax.cli.task import Outcome, TableTask
-from heartjax.data.dataset import Dataset
-from heartjax.data.loading import load_like
-from heartjax.data.words import counted
+from heartjax.cli.handing_over import HandOver, hand_over
+from heartjax.cli.schemas import SelectTaskSettings
+from heartjax.cli.task import Outcome, Record, TableTask
 from heartjax.errors import InputError
+from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.cross_check import cross_check
-from heartjax.evaluation.external import predict_table
+from heartjax.evaluation.directions import directions
+from heartjax.evaluation.measures import checked_threshold, measures
 from heartjax.evaluation.nested import assess
+from heartjax.evaluation.positive import with_positive_last
 from heartjax.hints import Progress
-from heartjax.report import sections
+from heartjax.report.selection.findings import Findings, Measured, SecondFile
+from heartjax.report.selection.methods import methods
+from heartjax.report.selection.page import select_page
 from heartjax.selector import FeatureSelector
 from heartjax.settings import SearchSettings
 
@@ -30,12 +32,11 @@ class SelectTask(TableTask[SelectTaskSettings]):
 
     def __init__(self, settings: SelectTaskSettings, folder: Path):
         super().__init__(settings, folder)
-        if settings.data.test_path is not None:
-            X, y = self._test_file(needed=[])
-            self.data_hash += "+" + Dataset(X, pd.Series([0]) if y is None else y).digest
+        checked_threshold(settings.threshold)
 
     def run(self, progress: Progress) -> Outcome:
         data, selector = self.data, self._selector()
+        self._refuse_unused_threshold(selector)
         problem = selector.fit_problem(
             data.X,
             data.y,
@@ -43,10 +44,8 @@ class SelectTask(TableTask[SelectTaskSettings]):
             lambda share: progress(_FINAL_SHARE * share),
             folder=self.folder / "final",
         )
-        external = None
-        if self.settings.data.test_path is not None:
-            X, y = self._test_file(needed=selector.selected_)
-            external = predict_table(problem, selector.support_, data, X, y)
+        # Before the long assessment, since the test file may lack a selected column.
+        handed = hand_over(selector.model_, data, self.settings, self.folder)
         found = assess(
             selector,
             data.X,
@@ -57,24 +56,13 @@ class SelectTask(TableTask[SelectTaskSettings]):
             progress=lambda share: progress(_FINAL_SHARE + (1 - _FINAL_SHARE) * share),
             **asdict(self.settings.assess),
         )
-
-        notes = [*selector.notes_, *found.notes]
-        record = self.facts(problem.feature_names, problem.metric, notes) | {
-            "selected": selector.selected_,
-            "fitness": selector.fitness_,
-            "exact": selector.exact_,
-            **found.to_dict(),
-        }
-        count = f"{len(selector.selected_):,} of {counted(problem.n_features, 'feature')}"
-        answer = [f"Selected {count}: {sections.name_list(selector.selected_)}."]
-        answer += [*found.sentences(), *(external.sentences if external else []), *selector.notes_]
+        findings = self._findings(selector, found, handed)
+        page = select_page(findings)
+        record = self.facts(problem.feature_names, problem.metric, [*selector.notes_, *found.notes])
+        record |= _record(findings, handed)
         final = replace(selector.result_, dataset=data.name)
         # These searches saw every row, so they have no held-out score of their own.
-        tables = {"runs.csv": final.to_frame().assign(test_score=np.nan)}
-        if external:
-            record["test_scores"], tables["predictions.csv"] = external.scores, external.predictions
-        summary = sections.data_section(data, found.notes)
-        page = sections.select_page(data.name, final, found, answer, summary)
+        tables = {"runs.csv": final.to_frame().assign(test_score=np.nan), **handed.tables}
         return Outcome(
             page, record, tables, cross_check(problem, [selector.support_, *final.masks])
         )
@@ -91,11 +79,57 @@ class SelectTask(TableTask[SelectTaskSettings]):
         model = configured.model(settings.model, settings.metric)
         return FeatureSelector(model=model, random_state=options.pop("seed"), **options)
 
-    def _test_file(self, needed: list[str]) -> tuple[pd.DataFrame, pd.Series | None]:
-        data = self.settings.data
-        return load_like(
-            str(data.test_path),
-            self.data.with_group_column(),
-            needed=needed,
-            **arguments(data, FormatSettings),
+    def _refuse_unused_threshold(self, selector: FeatureSelector) -> None:
+        if self.settings.threshold == SelectTaskSettings.threshold:
+            return
+        if (count := self.data.y.nunique()) != 2:
+            raise InputError(
+                f"threshold needs two classes, and the label has {count:,} values. Remove it, or "
+                "name a class with data.positive."
+            )
+        if not isinstance(selector.model, str) and not hasattr(selector.model, "predict_proba"):
+            raise InputError(
+                f"threshold needs probabilities, which {type(selector.model).__name__} does not "
+                "give. Remove it, or choose another model."
+            )
+
+    def _findings(self, selector: FeatureSelector, found: Assessment, handed: HandOver) -> Findings:
+        test_file = None
+        if (external := handed.external) is not None:
+            rows = external.untouched
+            test_file = SecondFile(external.sentences, rows and self._measured(rows))
+        return Findings(
+            self.data,
+            selector,
+            found,
+            self._measured(with_positive_last(found.untouched)),
+            directions(selector.model_, self.data.X),
+            handed.sentences,
+            handed.equation,
+            test_file,
         )
+
+    def _measured(self, rows: Untouched) -> Measured:
+        named = rows._replace(classes=self.data.class_names(rows.classes))
+        return Measured(named, measures(named, self.settings.threshold))
+
+
+def _record(findings: Findings, handed: HandOver) -> Record:
+    selector, test_file = findings.selector, findings.test_file
+    record = {
+        "selected": selector.selected_,
+        "fitness": selector.fitness_,
+        "exact": selector.exact_,
+        "family": selector.family_,
+        "positive_class": findings.positive_class,
+        "directions": findings.directions["direction"].to_dict(),
+        **findings.assessment.to_dict(),
+        "measures": findings.outer.measures.to_dict(),
+        "warnings": findings.warnings,
+        "methods": methods(findings),
+    }
+    if handed.external is not None:
+        measured = test_file and test_file.measured
+        record["test_scores"] = handed.external.scores
+        record["test_measures"] = measured and measured.measures.to_dict()
+    return record

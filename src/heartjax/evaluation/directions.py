@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from heartjax.data.words import listed
 from heartjax.fitness.predictor import Predictor
 from heartjax.prepare.frames import spell
+from heartjax.prepare.positive import positive_place
 
 NO_EFFECT, MIXED = "no effect", "no single direction"
 _QUANTILES = np.linspace(0.05, 0.95, 9)
@@ -24,8 +25,8 @@ _ROUNDING = 1e-10
 def directions(model: Predictor, X: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each of the model's features.
 
-    Attributes of a row:
-        direction: In words. Of two classes, "risk" is that of the second.
+    Columns:
+        direction: In words. Of two classes, "risk" is that of the positive one.
         from_value, to_value: A low and a high value, or the levels with the lowest and the
             highest prediction.
         from_prediction, to_prediction: The mean risk or value predicted at each. NaN for
@@ -85,16 +86,16 @@ def _value(value: object) -> str:
 
 
 def _outputs(model: Predictor, table: pd.DataFrame) -> np.ndarray:
-    """(rows, 1) for a value or the second of two classes; otherwise (rows, classes)."""
+    """(rows,) for a value or the positive one of two classes; otherwise (rows, classes)."""
     if not is_classifier(model):
         return model.predict(table).astype(float)
     if hasattr(model, "predict_proba"):
         scores = model.predict_proba(table)
     elif hasattr(model, "decision_function") and len(model.classes_) == 2:
-        return model.decision_function(table)
+        scores = np.outer(model.decision_function(table), [-1, 1])
     else:
         scores = (model.predict(table)[:, None] == model.classes_).astype(float)
-    return scores[:, 1] if len(model.classes_) == 2 else scores
+    return scores[:, positive_place(model.classes_)] if len(model.classes_) == 2 else scores
 
 
 def _trend(curves: np.ndarray) -> int:

@@ -161,7 +161,7 @@ def _cut(table: pd.DataFrame, most: int) -> str:
     return f" The first {most} of {len(table):,} rows." if len(table) > most else ""
 
 
-def prediction_charts(rows: Untouched) -> list[Chart]:
+def prediction_charts(rows: Untouched, how_called: str = "") -> list[Chart]:
     """The figures of how predictions rank and match the truth, as far as the rows allow."""
     if not len(rows.classes):
         return [chart("Predicted against true values.", "predicted_values", rows)]
@@ -174,7 +174,7 @@ def prediction_charts(rows: Untouched) -> list[Chart]:
             "predicted risks are too high."
         )
         charts.append(chart(caption, "calibration", rows))
-    return [*charts, chart("Confusion matrix.", "confusion", rows)]
+    return [*charts, chart(f"Confusion matrix{how_called}.", "confusion", rows)]
 
 
 def _untouched_section(rows: Untouched) -> Section:
