@@ -6,11 +6,14 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.stats import binomtest
+from sklearn.calibration import calibration_curve
 
 import heartjax as hj
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.report import plots
+from heartjax.report.canvas import COLOURS
 
 MASKS = np.array([[1, 0, 0], [1, 0, 1], [1, 1, 1]], bool)
 CURVES = np.array([[0.5, 0.3, 0.1], [0.6, 0.4, 0.2], [0.9, 0.8, 0.6]])
@@ -53,7 +56,7 @@ def test_convergence_draws_the_median_the_middle_half_and_the_optimum(result):
 
 def test_the_box_plot_has_each_optimizers_median(results):
     ax = plots.box_plot(results).axes[0]
-    medians = [line.get_ydata()[0] for line in ax.lines if line.get_color() == plots.COLOURS[1]]
+    medians = [line.get_ydata()[0] for line in ax.lines if line.get_color() == COLOURS[1]]
     assert_allclose(medians, [0.2, 0.3])
     assert texts(ax.get_xticklabels()) == ["random", "other"]
 
@@ -64,14 +67,50 @@ def test_score_by_size_draws_a_searchs_front(result, results):
     assert plots.score_by_size(results).axes[0].get_ylabel() == "best visited fitness"
 
 
-def test_score_by_size_keeps_the_searchs_score_apart_from_the_untouched_one():
-    sizes = pd.DataFrame({"search_score": [0.8, 0.9], "test_score": [0.7, 0.6]}, [1, 2])
-    scores = np.array([0.6, 0.65, 0.7])
+def assessment(**fields):
+    columns = {"search_score": [0.8, 0.9], "test_score": [0.7, 0.6], "test_error": [0.1, 0.05]}
+    sizes, scores = pd.DataFrame(columns, [1, 2]), np.array([0.6, 0.65, 0.7])
     found = Assessment("accuracy", list("abc"), MASKS, *[scores] * 3, 0.25, sizes, None, ROWS, [])
-    drawn = lines(plots.score_by_size(found))
-    assert_allclose(drawn["the search's own score"], [[1, 0.8], [2, 0.9]])
+    return replace(found, **fields)
+
+
+def bar_ends(figure, axis=1):
+    return [segment[:, axis] for segment in figure.axes[0].collections[0].get_segments()]
+
+
+def test_score_by_size_keeps_the_searchs_score_apart_from_the_untouched_one():
+    drawn = lines(plots.score_by_size(assessment()))
+    assert_allclose(drawn["the search's own score (optimistic)"], [[1, 0.8], [2, 0.9]])
     assert_allclose(drawn["untouched rows"], [[1, 0.7], [2, 0.6]])
     assert_allclose(drawn["all features, untouched rows"][:, 1], 0.65)
+
+
+def test_score_by_size_has_error_bars_and_marks_the_smallest_size():
+    figure = plots.score_by_size(assessment(smallest_size=2))
+    assert_allclose(bar_ends(figure), [[0.6, 0.8], [0.55, 0.65]])
+    assert_allclose(lines(figure)["the smallest size that does as well: 2"], [[2, 0.6]])
+
+
+def test_each_groups_score_is_drawn_with_its_name_and_interval():
+    table = pd.DataFrame({"score": [0.7, 0.8], "low": [0.6, 0.5], "high": [0.8, 1]}, ["a", "b"])
+    figure = plots.group_scores(assessment(group_scores=table))
+    assert_allclose(bar_ends(figure, axis=0), [[0.6, 0.8], [0.5, 1]])
+    assert texts(figure.axes[0].get_yticklabels()) == ["a", "b"]
+
+
+def test_candidates_are_called_optimistic_and_the_chosen_one_is_marked():
+    rows = [("forest", 1, 0.6, False), ("linear", 2, 0.8, True), ("linear", 1, 0.7, False)]
+    table = pd.DataFrame(rows, columns=["family", "n_selected", "score", "chosen"])
+    figure = plots.candidates(table)
+    assert_allclose(lines(figure)["linear"], [[1, 0.7], [2, 0.8]])
+    assert_allclose(lines(figure)["chosen"], [[2, 0.8]])
+    assert "optimistic" in figure.axes[0].get_ylabel()
+
+
+def test_the_decision_curve_sets_the_model_beside_treating_all():
+    drawn = {name: dict(points) for name, points in lines(plots.decision_curve(ROWS)).items()}
+    assert drawn["the model"][0.2] == pytest.approx((2 - 2 / 4) / 5)
+    assert drawn["treat all"][0.2] == pytest.approx((2 - 3 / 4) / 5)
 
 
 def test_selection_frequency_puts_the_commonest_feature_on_top(results):
@@ -85,9 +124,15 @@ def test_the_roc_curve_encloses_the_share_of_well_ranked_pairs():
     assert np.trapezoid(true, false) == pytest.approx(5 / 6)
 
 
-def test_calibration_draws_the_observed_share_of_each_bin():
-    expected = [[0.1, 0], [0.35, 0.5], [0.6, 0], [0.9, 1]]
-    assert_allclose(lines(plots.calibration(ROWS))["class yes"], expected)
+def test_calibration_draws_equal_bins_with_their_intervals():
+    risks = np.linspace(0.02, 0.8, 80) ** 2
+    truth = (np.random.default_rng(0).random(80) < risks).astype(int)
+    rows = ROWS._replace(truth=truth, probabilities=np.column_stack([1 - risks, risks]))
+    figure = plots.calibration(rows)
+    observed, predicted = calibration_curve(truth, risks, n_bins=4, strategy="quantile")
+    assert_allclose(lines(figure)["class yes"].T, [predicted, observed])
+    wilson = [binomtest(round(20 * each), 20).proportion_ci(method="wilson") for each in observed]
+    assert_allclose(bar_ends(figure), wilson, atol=0.02)
 
 
 def test_the_confusion_matrix_has_true_classes_in_rows():
