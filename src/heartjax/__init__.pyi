@@ -23,6 +23,8 @@ from .evaluation.statistics import compare as compare
 from .fitness.holdout import Holdout as Holdout
 from .fitness.jax_fitness import JaxFitness as JaxFitness
 from .fitness.problem import Problem as Problem
+from .handover.model_file import load_model as load_model
+from .handover.saved import SavedModel as SavedModel
 from .optimizers.base import Optimizer as Optimizer
 from .optimizers.registry import optimizer as optimizer
 from .prepare.preparation import Preparation as Preparation

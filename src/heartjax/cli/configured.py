@@ -120,6 +120,12 @@ def code_fingerprints(settings: TaskSettings) -> dict[str, str]:
     return {path: fingerprint(_own_class(path)) for path in paths}
 
 
+def import_from_current_folder() -> None:
+    """Let the user's own modules be found there."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+
+
 def _data_key(data: DataSettings) -> str:
     """Settings hold lists, which cannot be hashed, so the caches take them as JSON."""
     source = data.name if data.path is None else str(data.path)
@@ -148,8 +154,7 @@ def _with_number_keys(mapping: dict[str, Any]) -> dict[str | int, Any]:
 
 
 def _own_class(path: str) -> type:
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    import_from_current_folder()
     try:
         return get_class(path)
     except (ImportError, ValueError) as error:

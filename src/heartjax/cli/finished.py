@@ -47,7 +47,11 @@ def require_same_settings(folder: Path, earlier: Record, settings: TaskSettings)
 
 
 def require_same_data(folder: Path, earlier: Record, task: Task[Any]) -> None:
-    if earlier.get("data_hash") != task.data_hash:
+    saved = str(earlier.get("data_hash"))
+    # Release 0.1.0 did not hash a test file's identifiers, which come last.
+    if task.data_hash != saved and not (
+        scored_differently(earlier) and task.data_hash.startswith(f"{saved}+")
+    ):
         # That release may have read the same file in another way.
         raise refusal(folder, OTHER_RELEASE if scored_differently(earlier) else "other data")
 

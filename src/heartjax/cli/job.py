@@ -4,6 +4,7 @@ import importlib.metadata
 import platform
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,8 @@ def _run(settings: TaskSettings, folder: Path, multirun: Path | None) -> None:
             else:
                 _require_room(task, multirun)
                 result = _run_afresh(task, alone, started)
-    CrossCheck.from_dict(result["cross_check"]).require()
+    if check := result["cross_check"]:
+        CrossCheck.from_dict(check).require()
 
 
 def _earlier_run(task: Task[Any]) -> Record | None:
@@ -105,16 +107,18 @@ def _run_afresh(task: Task[Any], alone: bool, started: float) -> Record:
     """Return what `result.json` then holds."""
     folder = task.folder
     identity = finished.identity(task)  # before the user's code can change its own state
+    _remove(folder, task.own_files)  # of a job that did not finish
     outcome, outputs = _work(task, alone, started)
     outputs.keep(folder)
-    written = outputs.write(folder, task.settings.export)
+    written = outputs.write(folder, task.settings.export) + _present(folder, task.own_files)
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
     facts = current_provenance() | {
         "device": devices.device_name(),
         "versions": {"python": platform.python_version(), **versions},
         "outputs": written,
     }
-    result = {**outcome.record, "cross_check": outcome.check.to_dict(), **identity, **facts}
+    check = outcome.check and outcome.check.to_dict()
+    result = {**outcome.record, "cross_check": check, **identity, **facts}
     write_json(folder / RESULT, result)
     if alone:
         terminal.show(outputs.page)
@@ -135,6 +139,7 @@ def _work(task: Task[Any], alone: bool, started: float) -> tuple[Outcome, Output
     seconds, layout = time.monotonic() - started, current_layout()
     unusual = f", in the {layout.name.upper()}'s layout" * (layout.gpu == devices.on_cpu())
     footer = [str(outcome.check), f"Ran on {devices.device_name()}{unusual}, in {seconds:.1f} s."]
+    footer = footer if outcome.check else []
     page = replace(outcome.page, footer=[*outcome.page.footer, *footer])
     # A multirun draws its figures once, for all jobs.
     return outcome, Outputs(page, outcome.tables, alone or not task.joins_summary)
@@ -152,19 +157,33 @@ def _has_its_searches(task: Task[Any]) -> bool:
 def _complete(task: Task[Any], earlier: Record, alone: bool, started: float) -> None:
     """Write a finished job's missing files. `result.json` stays the record of the first run."""
     folder = task.folder
-    outputs = Outputs.kept_in(folder) if _has_its_searches(task) else None
+    # The model is not kept twice, since it may hold patients' rows. It is fitted again.
+    absent = [name for name in task.own_files if not (folder / name).exists()]
+    whole = _has_its_searches(task) and set(absent).isdisjoint(earlier["outputs"])
+    outputs = Outputs.kept_in(folder) if whole else None
     if outputs is None:
         terminal.say("Some of this finished job's saved work is gone, and will be done again.")
         outcome, outputs = _work(task, alone, started)
         if any(plain(outcome.record.get(name)) != earlier.get(name) for name in _FINDINGS):
+            _remove(folder, absent)
             raise InputError(
                 f"The job in {folder} cannot be restored: run again, it found another result than "
                 f"{RESULT} records. Choose another output folder."
             )
         outputs.keep(folder)
     written = outputs.write(folder, task.settings.export, only_missing=True)
+    written += _present(folder, absent)
     added = f" Wrote {counted(len(written), 'missing file')}." * bool(written)
     terminal.say(f"Finished earlier.{added} The results are in {folder}")
+
+
+def _present(folder: Path, names: Sequence[str]) -> list[str]:
+    return [name for name in names if (folder / name).exists()]
+
+
+def _remove(folder: Path, names: Sequence[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
 
 
 def _leave_as_it_is(task: Task[Any], earlier: Record) -> None:

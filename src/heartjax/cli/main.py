@@ -12,6 +12,7 @@ _MANUAL = """\
 tasks:
   task=search       compare optimizers, and score their subsets on held-out rows (default)
   task=select       choose columns, and estimate how well they do on new rows
+  task=predict      apply the model that task=select saved (model_path) to data.path
   task=exhaustive   certify the best subset, and the best of each size
   task=ay2023       reproduce Ay, Ekinci and Garip (2023)
   task=haseena2022  reproduce Haseena et al. (2022)
@@ -30,6 +31,7 @@ common settings (--cfg job lists those that a task takes):
 examples:
   heartjax
   heartjax task=select "data.path=my patients.xlsx" data.target=outcome
+  heartjax task=predict model_path=outputs/DATE/TIME data.path=new.csv
   heartjax 'optimizer=[cs,mfo]' 'population=[10,30]' iterations=1000
   heartjax -m optimizer=cs,hho population=10,30 data=cleveland,heart_failure
 """

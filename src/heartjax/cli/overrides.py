@@ -10,12 +10,12 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from heartjax.errors import InputError
 
 _FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
-_PATHS = ("data.path", "data.test_path")
+_PATHS = ("data.path", "data.test_path", "model_path")
 _SYMBOLS = ("data.separator", "data.decimal")
 _NAMES = ("data.target", "data.group", "data.sheet", "data.encoding")
 _LISTS = (
     *("data.drop", "data.keep", "data.categorical", "data.missing", "data.one_hot"),
-    *("data.positive", "data.negative", "always", "never"),
+    *("data.positive", "data.negative", "always", "never", "trust"),
 )
 # Hydra's keys cannot hold every column's name. So these settings travel under BY_NAME, with each
 # name in hexadecimal, until `restore_mappings` puts them in their place.

@@ -76,17 +76,26 @@ class SelectDataSettings(DataSettings):
 
 
 @dataclass(frozen=True)
+class PredictDataSettings(FormatSettings):
+    path: str | None = None
+
+
+@dataclass(frozen=True)
 class TaskSettings:
     """What every task takes."""
 
     task: str = ""
-    seed: int = SEED
     export: Sequence[str] = ()  # formats, for every table and figure
     n_jobs: int | None = None  # all cores
 
 
 @dataclass(frozen=True)
-class TableTaskSettings(ProblemSettings, TaskSettings):
+class SeededTaskSettings(TaskSettings):
+    seed: int = SEED
+
+
+@dataclass(frozen=True)
+class TableTaskSettings(ProblemSettings, SeededTaskSettings):
     """What every task on the user's table takes."""
 
     data: DataSettings = field(default_factory=DataSettings, metadata=_DATA)
@@ -126,7 +135,16 @@ class SelectTaskSettings(SearchSettings, TableTaskSettings):
 
 
 @dataclass(frozen=True)
-class Ay2023TaskSettings(TaskSettings):
+class PredictTaskSettings(TaskSettings):
+    task: str = "predict"
+    model_path: str | None = None  # the folder of a task=select, or its model.skops
+    data: PredictDataSettings = field(default_factory=PredictDataSettings)
+    threshold: float | None = None  # the saved model's
+    trust: Names = ()  # the user's own types in the model file, as module.Class
+
+
+@dataclass(frozen=True)
+class Ay2023TaskSettings(SeededTaskSettings):
     task: str = "ay2023"
     population: int | Sequence[int] = _default(ay2023.run, "populations")
     iterations: int = _default(ay2023.run, "iterations")
@@ -136,7 +154,7 @@ class Ay2023TaskSettings(TaskSettings):
 
 
 @dataclass(frozen=True)
-class Haseena2022TaskSettings(TaskSettings):
+class Haseena2022TaskSettings(SeededTaskSettings):
     task: str = "haseena2022"
     population: int = _default(haseena2022.run, "population")
     iterations: int = _default(haseena2022.run, "iterations")

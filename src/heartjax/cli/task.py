@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     page: Page
     record: Record
     tables: dict[str, pd.DataFrame]  # by file name
-    check: CrossCheck
+    check: CrossCheck | None  # None if the task searches nothing
 
 
 class Task(ABC, Generic[S]):
@@ -31,6 +31,7 @@ class Task(ABC, Generic[S]):
 
     schema: ClassVar[type[TaskSettings]]
     joins_summary = False  # whether a multirun can load its searches back
+    own_files: ClassVar[tuple[str, ...]] = ()  # that `run` may write, where they are absent
     data_hash: str
 
     def __init__(self, settings: S, folder: Path):

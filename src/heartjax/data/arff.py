@@ -1,10 +1,11 @@
 """Read Weka's ARFF: a list of attributes, then comma-separated rows."""
 
 import re
+from dataclasses import replace
 
 from heartjax.data.delimited import Records
 from heartjax.data.layout import NO_ROWS
-from heartjax.data.table import RawTable
+from heartjax.data.table import RawTable, Reading
 from heartjax.errors import InputError
 from heartjax.prepare.frames import unique_names
 
@@ -18,7 +19,7 @@ def is_arff(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def read_arff(text: str) -> RawTable:
+def read_arff(text: str, reading: Reading) -> RawTable:
     """Read the rows with pandas, since SciPy's reader refuses strings and accents."""
     lines = ["" if line.lstrip().startswith("%") else line.strip() for line in text.split("\n")]
     start = next((at + 1 for at, line in enumerate(lines) if line.lower() == "@data"), len(lines))
@@ -35,7 +36,7 @@ def read_arff(text: str) -> RawTable:
     body = [line.replace(f"\\{quote}", quote * 2) for line in body]
     records = Records.of([""] * start + body, separator, quote)
     names = unique_names(match[1] or match[2] or match[3] or "" for match in attributes)
-    table = records.read(names, 0, len(records.texts), decimal=".")
+    table = records.read(names, 0, len(records.texts), replace(reading, decimal="."))
     table.nominal = frozenset(
         name for name, match in zip(names, attributes, strict=True) if match[4].startswith("{")
     )

@@ -104,7 +104,7 @@ class Cells:
         frame = frame if names == frame.columns.tolist() else frame[names]
         untyped = frame.columns[~of_kind(frame, "biufmM")]
         texts = [self._text(frame[name], name in numbers) for name in untyped]
-        if texts:
+        if texts and not self.marks:
             self.marks = self._proven_marks(frame, texts)
         columns = {}
         for text in texts:
@@ -115,6 +115,12 @@ class Cells:
         frame = self._blank_codes(with_columns(frame, columns))
         self.table.notes += [say.replace("{}", listed(at), 1) for say, at in self.remarks.items()]
         return frame
+
+    def consult_all_columns(self) -> None:
+        """Let columns that will not be typed prove the decimal mark too."""
+        frame = self.table.frame
+        untyped = frame.columns[~of_kind(frame, "biufmM")]
+        self.marks = self._proven_marks(frame, [self._text(frame[n], False) for n in untyped])
 
     def refuse_infinity(self, frame: pd.DataFrame) -> None:
         """Raise the error that names the first infinite cell, if there is one."""

@@ -66,9 +66,9 @@ class Records:
         self.lines, self.widths = self.lines[kept], self.widths[kept]
         return int((~kept).sum())
 
-    def read(self, names: list[str], start: int, stop: int, decimal: str | None) -> RawTable:
+    def read(self, names: list[str], start: int, stop: int, reading: Reading) -> RawTable:
         """Parse a range of the records, refusing any that has another number of fields."""
-        width = len(names)
+        width, decimal = len(names), reading.decimal
         check_shape(stop - start, width)
         self._check_widths(width, start, stop)
         body = "\n".join(self.texts[start:stop])
@@ -84,7 +84,11 @@ class Records:
         if decimal is None and not as_text and _has_comma_numbers(frame):
             frame = self._parse(encoded, width, start, as_text=True)
         frame.columns = pd.Index(names)
-        return RawTable(frame, self.lines[start:stop], separator=self.separator)
+        table = RawTable(frame, self.lines[start:stop], separator=self.separator)
+        if reading.verbatim:
+            written = self._parse(encoded, width, start, as_text=True, missing=[""])
+            table.written = written.set_axis(names, axis=1)
+        return table
 
     def _check_widths(self, width: int, start: int, stop: int) -> None:
         ragged = (np.flatnonzero(self.widths[start:stop] != width) + start).tolist()
@@ -106,7 +110,14 @@ class Records:
             text = self.texts[place] + self.separator * (width - len(cells))
             self.texts[place] = text.rsplit(self.separator, max(0, len(cells) - width))[0]
 
-    def _parse(self, body: bytes, width: int, start: int, as_text: bool) -> pd.DataFrame:
+    def _parse(
+        self,
+        body: bytes,
+        width: int,
+        start: int,
+        as_text: bool,
+        missing: list[str] = _COMMON_MISSING,
+    ) -> pd.DataFrame:
         def parse(
             in_chunks: bool, dtype: dict[int, str] | None = None, rows: int | None = None
         ) -> pd.DataFrame:
@@ -117,7 +128,7 @@ class Records:
                 quotechar=self.quote,
                 header=None,
                 dtype=object if as_text else dtype,
-                na_values=_COMMON_MISSING,
+                na_values=missing,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -152,7 +163,7 @@ def read_delimited(text: str, reading: Reading) -> RawTable:
         if repeats:
             layout.stop -= repeats
             layout.notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
-    table = records.read(layout.names, layout.start, layout.stop, reading.decimal)
+    table = records.read(layout.names, layout.start, layout.stop, reading)
     table.unnamed, table.notes = layout.unnamed, layout.notes
     if reading.separator is None and separator != ",":
         table.notes.insert(0, f"Fields are separated by {_SEPARATORS[separator]}.")

@@ -44,7 +44,7 @@ def identifiers(table: RawTable, names: list[str], group: str | None) -> dict[st
 
     The likeliest to identify a patient comes first. `group` is the column that the user groups by.
     """
-    named = [name for name in names if name in table.unnamed or _IDENTIFIER.fullmatch(name)]
+    named = [name for name in names if is_named_as_identifier(table, name)]
     found = {}
     for name in sorted(named, key=lambda name: (not _PERSON.fullmatch(name), _is_doubtful(name))):
         reason = _reason(filled_down(table.frame[name]).dropna(), unnamed=name in table.unnamed)
@@ -53,6 +53,10 @@ def identifiers(table: RawTable, names: list[str], group: str | None) -> dict[st
             if group is None and reason == REPEATED_IDENTIFIER:
                 group = name
     return found
+
+
+def is_named_as_identifier(table: RawTable, name: str) -> bool:
+    return name in table.unnamed or _IDENTIFIER.fullmatch(name) is not None
 
 
 def filled_down(column: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """Read a second table in the terms of one that is already loaded."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from pandas.api.extensions import ExtensionDtype
 from heartjax.data.cells import Cells, whole_if_possible
 from heartjax.data.dataset import Dataset
 from heartjax.data.labels import level_key
-from heartjax.data.roles import as_dates
+from heartjax.data.roles import MOST_LEVELS_OF_A_CODE, as_dates
 from heartjax.data.sources import read_source
 from heartjax.data.table import RawTable, Reading, as_list
 from heartjax.data.words import listed
@@ -20,6 +21,12 @@ from heartjax.prepare.frames import of_kind, spell, with_columns
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
+
+
+class Matched(NamedTuple):
+    X: pd.DataFrame
+    y: pd.Series | None
+    unseen: dict[str, pd.Series]  # by column, the cells that hold none of the reference's levels
 
 
 def load_like(
@@ -49,7 +56,17 @@ def load_like(
         InputError: If a needed column is absent, or a column holds another kind of value.
     """
     reading = Reading(sheet, encoding, separator, decimal, header)
-    table = read_source(source, reading)
+    return match_table(read_source(source, reading), reference, needed, missing, reading)[:2]
+
+
+def match_table(
+    table: RawTable,
+    reference: Dataset,
+    needed: Features | None,
+    missing: MissingCodes | None,
+    reading: Reading,
+) -> Matched:
+    """Do what `load_like` does with a table that has been read."""
     dtypes = dict(zip(reference.X.columns.tolist(), reference.X.dtypes.tolist(), strict=True))
     label = str(reference.y.name)
     found = _find_columns(table, [*dtypes, label])
@@ -61,6 +78,7 @@ def load_like(
     numbers = {found[name] for name in numeric if name in found}
     others = set(found.values()) - numbers
     cells = Cells(table, missing, reading.decimal, exact=others)
+    cells.consult_all_columns()
     typed = cells.typed(list(found.values()), levels=others, numbers=numbers)
     cells.refuse_infinity(typed)
 
@@ -71,7 +89,8 @@ def load_like(
         if held != dtype or isinstance(dtype, pd.CategoricalDtype)
     }
     y = _labels(typed[found[label]], reference, table).rename(label) if label in found else None
-    return with_columns(X, conformed), y
+    unseen = {name: X[name][column.isna()].dropna() for name, column in conformed.items()}
+    return Matched(with_columns(X, conformed), y, unseen)
 
 
 def _find_columns(table: RawTable, names: list[str]) -> dict[str, str]:
@@ -130,14 +149,30 @@ def _positions(values: Sequence[object], levels: Sequence[object]) -> list[int]:
     return [exact.get(spell(value), loose.get(level_key(value), -1)) for value in values]
 
 
-def _as_levels(column: pd.Series, dtype: pd.CategoricalDtype, table: RawTable) -> pd.Series:
+def _as_levels(
+    column: pd.Series, dtype: pd.CategoricalDtype, table: RawTable, is_label: bool = False
+) -> pd.Series:
     codes, values = pd.factorize(column)
     positions = _positions(values.tolist(), dtype.categories.tolist())
-    # One new level is harmless, but a column with no known level is coded in another way.
-    numbers_for_words = column.dtype.kind in "biuf" and dtype.categories.dtype.kind == "O"
-    if positions and max(positions) < 0 and (len(positions) > 1 or numbers_for_words):
+    if positions and max(positions) < 0 and _is_recoded(column, dtype.categories, is_label):
         raise _mismatch(column, codes >= 0, listed(dtype.categories), table)
     return pd.Series(pd.Categorical.from_codes(np.array([*positions, -1])[codes], dtype=dtype))
+
+
+def _is_recoded(column: pd.Series, levels: pd.Index, is_label: bool) -> bool:
+    """Tell other codes for the same levels, such as `1` or `M` for `Male`, from new levels."""
+    values = [level_key(value) for value in column.dropna().unique()]
+    if is_label and len(values) > 1:
+        return True
+    if len(levels) > MOST_LEVELS_OF_A_CODE:
+        return False
+    if (column.dtype.kind in "biuf") != (levels.dtype.kind in "biuf"):
+        return column.dtype.kind in "biuf" or len(values) > 1
+    words = [key for key in map(level_key, levels) if key.isalpha()]
+    return all(
+        value.isalpha() and any(value.startswith(word) or word.startswith(value) for word in words)
+        for value in values
+    )
 
 
 def _translated(column: pd.Series, meanings: dict[str, bool], table: RawTable) -> pd.Series:
@@ -158,7 +193,7 @@ def _labels(column: pd.Series, reference: Dataset, table: RawTable) -> pd.Series
         return whole_if_possible(pd.Series(np.append(coded[positions], np.nan)[codes]))
     if isinstance(dtype := reference.y.dtype, pd.CategoricalDtype):
         # A class that the reference lacks stays itself: as NaN it would vanish from the score.
-        levels = _as_levels(column, dtype, table)
+        levels = _as_levels(column, dtype, table, is_label=True)
         unseen = column[levels.isna()].dropna().astype(object).map(spell)
         levels = levels.cat.add_categories(sorted(set(unseen)))
         levels[unseen.index] = unseen.to_numpy()

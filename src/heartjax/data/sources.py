@@ -80,7 +80,7 @@ def _read_file(path: Path, reading: Reading) -> RawTable:
     text = _decode(raw, reading.encoding)
     del raw
     limits.check_shape(text.count("\n") - 1, 0)
-    return read_arff(text) if is_arff(text) else read_delimited(text, reading)
+    return read_arff(text, reading) if is_arff(text) else read_delimited(text, reading)
 
 
 def _read_within_limit(stream: io.BufferedIOBase) -> bytes:

@@ -16,13 +16,17 @@ _DECIMAL_NAMES = {"point": ".", "comma": ","}
 
 @dataclass
 class Reading:
-    """The settings of `load` that concern a file's form. None means inferred."""
+    """The settings of `load` that concern a file's form. None means inferred.
+
+    `verbatim` asks for a text file's cells as they are written too.
+    """
 
     sheet: str | int | None = None
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
     header: bool | int | None = None
+    verbatim: bool = False
 
     def __post_init__(self) -> None:
         if self.separator is not None:
@@ -51,6 +55,7 @@ class RawTable:
         separator: What separated the fields, if the source is a text file.
         nominal: The columns that the file declares as categories.
         unnamed: The columns whose header cell is blank.
+        written: A text file's cells before any was read as a number, if they were asked for.
     """
 
     frame: pd.DataFrame
@@ -59,6 +64,7 @@ class RawTable:
     separator: str | None = None
     nominal: frozenset[str] = frozenset()
     unnamed: frozenset[str] = frozenset()
+    written: pd.DataFrame | None = None
 
     def find(self, name: object) -> str | None:
         """Return the column that `name` means, regardless of case, spaces and underscores."""

@@ -1,76 +1,111 @@
-"""Apply a final subset and its model to a second table."""
+"""Score a final model's predictions for a second table."""
 
-from typing import NamedTuple
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.utils.metaestimators import available_if
 
 from heartjax.data.dataset import Dataset
+from heartjax.data.words import counted
 from heartjax.digits import number
+from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.classifiers import classifier_scores
-from heartjax.fitness.fitting import fit
-from heartjax.fitness.problem import Problem
+from heartjax.fitness.metrics import Metric
 from heartjax.prepare.copies import copy_groups
 
 
-class External(NamedTuple):
-    predictions: pd.DataFrame  # a row per row of the table
-    scores: dict[str, float] | None  # None without labelled new rows
+class Scored(NamedTuple):
     sentences: list[str]
+    scores: dict[str, float] | None  # None if no row could be scored
+    untouched: Untouched | None
 
 
-def predict_table(
-    problem: Problem, mask: np.ndarray, data: Dataset, X: pd.DataFrame, y: pd.Series | None
-) -> External:
-    """Fit on all of `data`, from which `problem` was made, and predict `X`.
+def rows_seen_in_training(data: Dataset, X: pd.DataFrame, y: pd.Series) -> dict[str, np.ndarray]:
+    """Mark the rows that are not new, by reason. `X` is read like `data.with_group_column()`."""
+    seen = {}
+    if data.group is not None:
+        seen[f"share their {data.group!r} with training rows"] = X[data.group].notna().to_numpy()
+    return seen | {"are copies of training rows": _copies(data, X[data.X.columns], y)}
 
-    `X` is read like `data.with_group_column()`. Scores leave out rows with no known label, copies
-    of training records, and rows of a group that has training rows.
-    """
-    seen = np.zeros(len(X), bool) if data.group is None else X[data.group].notna().to_numpy()
-    X = X[data.X.columns]
-    task, columns = problem.task, problem.columns(mask)
-    rows = (problem.matrix[:, columns][problem.rows.order], problem.targets[problem.rows.order])
-    fitted = fit(task.estimator, *rows, task.named_labels)
-    matrix = problem.preparation.transform(X)[:, columns]
-    predicted = fitted.predict(matrix)
-    table = pd.DataFrame({"row": np.arange(len(X)) + 1})
-    table["prediction"] = task.target.decode(predicted)
-    if hasattr(fitted, "predict_proba"):
-        table[[f"probability_{label}" for label in task.classes]] = fitted.predict_proba(matrix)
-    sentences = [f"Predicted {len(X):,} rows of the test file, in predictions.csv."]
-    if y is None:
-        return External(table, None, sentences)
 
-    table["label"] = y.to_numpy()
-    known = (y.isin(task.classes) if task.target.categorical else y.notna()).to_numpy()
-    copies = _copies(data, X, y) & known & ~seen
-    for count, reason in (
-        ((~known).sum(), "have no label that the training rows have"),
-        (copies.sum(), "are copies of training rows"),
-        ((seen & known).sum(), f"share their {data.group!r} with training rows"),
-    ):
-        if count:
+def score_rows(
+    rows: Untouched, metric: Metric, seen: Mapping[str, np.ndarray], patients: pd.Series | None
+) -> Scored:
+    """Score the rows whose truth is known, but for those that `seen` marks."""
+    scored, sentences = np.ones(len(rows.truth), bool), []
+    unknown = {"have no label that the training rows have": np.isnan(rows.truth)}
+    for reason, marked in {**unknown, **seen}.items():
+        if count := (marked & scored).sum():
             sentences.append(f"{count:,} of them {reason}, and are not scored.")
-    if not (scored := known & ~copies & ~seen).any():
-        return External(table, None, sentences)
-    labels = np.asarray(y[scored]).astype(task.classes.dtype)
-    tested = (fitted, matrix[scored], task.target.encode(labels), len(task.classes))
-    scores = {task.metric.name: task.metric.score(*tested)}
-    if task.target.categorical:
-        scores |= classifier_scores(*tested)
-    listed = ", ".join(f"{name} {number(value, 3)}" for name, value in scores.items())
-    scope = f" (for class {task.classes[1]})" if len(task.classes) == 2 else ""
-    sentences.append(f"On its {scored.sum():,} scored rows{scope}: {listed}.")
-    if not X.notna().any().all():
-        sentences.append(
-            "The file lacks some columns, so copies of training rows may go unnoticed."
-        )
-    return External(table, scores, sentences)
+        scored &= ~marked
+    if not scored.any():
+        return Scored(sentences, None, None)
+
+    classes, *arrays = rows._replace(groups=None if patients is None else _numbered(patients))
+    kept: list[Any] = [None if each is None else each[scored] for each in arrays]
+    rows = Untouched(classes, *kept)
+    if len(classes):
+        rows = rows._replace(truth=rows.truth.astype(np.intp))
+    replayed = _ReplayedClasses(rows) if len(classes) else _ReplayedValues(rows)
+    tested = (replayed, np.empty((scored.sum(), 1)), rows.truth, len(classes))
+    with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+        scores = {metric.name: metric.score(*tested)}
+        scores |= classifier_scores(*tested) if len(classes) else {}
+    shown = {name: value for name, value in scores.items() if np.isfinite(value)}
+    if "roc_auc" in shown:
+        del shown["auc"]
+    if figures := ", ".join(f"{name} {number(value, 3)}" for name, value in shown.items()):
+        scope = f" (for class {classes[1]})" if len(classes) == 2 else ""
+        sentences.append(f"On its {counted(scored.sum(), 'scored row')}{scope}: {figures}.")
+    return Scored(sentences, scores, rows)
+
+
+class _Replayed(BaseEstimator):
+    """Gives a scorer the predictions that were made, which follow the user's threshold."""
+
+    def __init__(self, rows: Untouched):
+        self.rows = rows
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return self.rows.predicted
+
+
+class _ReplayedValues(RegressorMixin, _Replayed):
+    pass
+
+
+class _ReplayedClasses(ClassifierMixin, _Replayed):
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.arange(len(self.rows.classes))
+
+    @available_if(lambda self: self.rows.probabilities is not None)
+    def predict_proba(self, matrix: np.ndarray) -> np.ndarray | None:
+        return self.rows.probabilities
+
+    @available_if(lambda self: self.rows.probabilities is None)
+    def decision_function(self, matrix: np.ndarray) -> np.ndarray:
+        ranking = self.rows.ranking
+        if ranking is None:
+            ranking = (self.rows.predicted[:, None] == self.classes_).astype(float)
+        return ranking[:, 1] if len(self.classes_) == 2 else ranking
+
+
+def _numbered(patients: pd.Series) -> np.ndarray:
+    """A row with no group is a group by itself."""
+    codes = pd.factorize(patients)[0]
+    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
 
 
 def _copies(data: Dataset, X: pd.DataFrame, y: pd.Series) -> np.ndarray:
     given = X.columns[X.notna().any()]
+    if given.empty:
+        return np.zeros(len(X), bool)
     both = pd.concat([data.X[given], X[given]], ignore_index=True)
     records = copy_groups(both, np.concatenate([data.y.astype(object), y.astype(object)]))
     if records is None:

@@ -8,7 +8,7 @@ _NEGATIONS = re.compile(r"no|non|not|none|never|without|free|absent|absence|neg|
 _NEGATING_PREFIXES = ("non", "not", "no", "un", "ab", "in", "a")
 # From the surest sign to the faintest. Beside "normal", "low" is the disease; beside "high", not.
 _HEALTH = {
-    3: "normal norm nml healthy health well control controls ctrl ctl hc cn benign alive live "
+    3: "normal norm nml healthy well control controls ctrl ctl hc cn benign alive live "
     "lived living survive survived survives survivor survivors survival censored recovered "
     "cured discharged remission false nein nee nei nej nie nao não tidak sano sana sain "
     "saudável sehat gesund",

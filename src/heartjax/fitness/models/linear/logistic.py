@@ -49,6 +49,27 @@ class Logistic(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.model_.predict(self._design(X))
 
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weight of each column, (1 or classes, columns), as scikit-learn's model has it."""
+        return self._affine()[0]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._affine()[1]
+
+    def _affine(self) -> tuple[np.ndarray, np.ndarray]:
+        """Undo the conditioning, which shifts, scales, and then applies a symmetric matrix."""
+        weights, done = self.model_.coef_, self.conditioning_
+        offsets = np.zeros(len(weights))
+        if done.needed_:
+            weights = weights - (weights @ done.directions_.T * done.excess_) @ done.directions_
+            weights = weights * done.scales_
+            offsets = -weights @ done.shift_
+        if len(self.classes_) > 2:
+            return weights, offsets + self.model_.intercept_
+        return weights[:, :-1], offsets + weights[:, -1]
+
     def _design(self, X: ArrayLike) -> np.ndarray:
         return self.conditioning_.transform(self._with_intercept(X))
 
