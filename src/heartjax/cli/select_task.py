@@ -7,16 +7,16 @@ import numpy as np
 
 from heartjax.cli import configured
 from heartjax.cli.configured import arguments, listed
-from heartjax.cli.handing_over import HandOver, hand_over
+from heartjax.cli.handing_over import FILES, HandOver, check, hand_over
 from heartjax.cli.schemas import SelectTaskSettings
 from heartjax.cli.task import Outcome, Record, TableTask
 from heartjax.errors import InputError
-from heartjax.evaluation.assessment import Assessment, Untouched
+from heartjax.evaluation.assessment import Assessment
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.directions import directions
-from heartjax.evaluation.measures import checked_threshold, measures
+from heartjax.evaluation.measures import measures, untouched_of
 from heartjax.evaluation.nested import assess
-from heartjax.evaluation.positive import with_positive_last
+from heartjax.handover.saved import NO_THRESHOLD, THRESHOLD
 from heartjax.hints import Progress
 from heartjax.report.selection.findings import Findings, Measured, SecondFile
 from heartjax.report.selection.methods import methods
@@ -29,14 +29,14 @@ _FINAL_SHARE = 0.1  # of the progress bar
 
 class SelectTask(TableTask[SelectTaskSettings]):
     schema = SelectTaskSettings
+    own_files = FILES
 
     def __init__(self, settings: SelectTaskSettings, folder: Path):
         super().__init__(settings, folder)
-        checked_threshold(settings.threshold)
+        self.data_hash += check(self.data, settings)
 
     def run(self, progress: Progress) -> Outcome:
         data, selector = self.data, self._selector()
-        self._refuse_unused_threshold(selector)
         problem = selector.fit_problem(
             data.X,
             data.y,
@@ -45,7 +45,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
             folder=self.folder / "final",
         )
         # Before the long assessment, since the test file may lack a selected column.
-        handed = hand_over(selector.model_, data, self.settings, self.folder)
+        handed = hand_over(selector.model_, data, self.settings, self.folder, problem.metric)
         found = assess(
             selector,
             data.X,
@@ -77,46 +77,34 @@ class SelectTask(TableTask[SelectTaskSettings]):
                 raise InputError(f"task=select takes one {name}. Use -m to try several.")
             options[name] = values[0]
         model = configured.model(settings.model, settings.metric)
+        has_risks = isinstance(model, str) or hasattr(model, "predict_proba")
+        if settings.threshold != THRESHOLD and not has_risks:
+            raise InputError(NO_THRESHOLD)
         return FeatureSelector(model=model, random_state=options.pop("seed"), **options)
 
-    def _refuse_unused_threshold(self, selector: FeatureSelector) -> None:
-        if self.settings.threshold == SelectTaskSettings.threshold:
-            return
-        if (count := self.data.y.nunique()) != 2:
-            raise InputError(
-                f"threshold needs two classes, and the label has {count:,} values. Remove it, or "
-                "name a class with data.positive."
-            )
-        if not isinstance(selector.model, str) and not hasattr(selector.model, "predict_proba"):
-            raise InputError(
-                f"threshold needs probabilities, which {type(selector.model).__name__} does not "
-                "give. Remove it, or choose another model."
-            )
-
     def _findings(self, selector: FeatureSelector, found: Assessment, handed: HandOver) -> Findings:
-        test_file = None
+        data, threshold, test_file = self.data, self.settings.threshold, None
+        outer = untouched_of(found)
+        outer = outer._replace(classes=data.class_names(outer.classes))
         if (external := handed.external) is not None:
             rows = external.untouched
-            test_file = SecondFile(external.sentences, rows and self._measured(rows))
+            measured = None if rows is None else Measured(rows, measures(rows, threshold))
+            test_file = SecondFile(external.sentences, external.cautions, measured)
         return Findings(
-            self.data,
+            data,
             selector,
             found,
-            self._measured(with_positive_last(found.untouched)),
-            directions(selector.model_, self.data.X),
+            Measured(outer, measures(outer, threshold)),
+            directions(selector.model_, data.X),
             handed.sentences,
             handed.equation,
             test_file,
         )
 
-    def _measured(self, rows: Untouched) -> Measured:
-        named = rows._replace(classes=self.data.class_names(rows.classes))
-        return Measured(named, measures(named, self.settings.threshold))
-
 
 def _record(findings: Findings, handed: HandOver) -> Record:
-    selector, test_file = findings.selector, findings.test_file
-    record = {
+    selector = findings.selector
+    record: Record = {
         "selected": selector.selected_,
         "fitness": selector.fitness_,
         "exact": selector.exact_,
@@ -129,7 +117,7 @@ def _record(findings: Findings, handed: HandOver) -> Record:
         "methods": methods(findings),
     }
     if handed.external is not None:
-        measured = test_file and test_file.measured
+        measured = findings.test_rows
         record["test_scores"] = handed.external.scores
         record["test_measures"] = measured and measured.measures.to_dict()
     return record

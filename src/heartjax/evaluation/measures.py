@@ -16,6 +16,7 @@ from heartjax.evaluation import calibration
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.decision_curve import net_benefit
 from heartjax.evaluation.jackknife import Figure, share, with_intervals
+from heartjax.evaluation.positive import with_positive_last
 from heartjax.evaluation.statistics import ALPHA
 
 MOST_CLASSES = 10  # the commonest, where each class is shown by itself
@@ -60,17 +61,16 @@ class Measures:
 
 
 def measures(source: Assessment | Untouched, threshold: float = 0.5) -> Measures:
-    """Measure the predictions for untouched rows. Of two classes, the second is positive.
+    """Measure the predictions for untouched rows.
 
     The intervals come from a jackknife that leaves out groups whole. They take the fitted models
     as given, so they can be narrower than an assessment's own.
 
     Args:
-        source: An assessment, or its `untouched` rows.
+        source: An assessment, or `Untouched` rows. Of their two classes, the second is positive.
         threshold: With two classes, the risk from which a row counts as positive.
     """
-    rows = source.untouched if isinstance(source, Assessment) else source
-    threshold = checked_threshold(threshold)
+    rows, threshold = untouched_of(source), checked_threshold(threshold)
 
     def estimated(figures: _Figures) -> pd.DataFrame:
         return with_intervals(figures, len(rows.truth), rows.groups).rename_axis("measure")
@@ -92,6 +92,11 @@ def measures(source: Assessment | Untouched, threshold: float = 0.5) -> Measures
         table = estimated(_of_one_class(rows, 1, risks >= threshold))
         curve = net_benefit(rows.truth == 1, risks, rows.groups)
     return Measures(table, by_class, curve, used, list(_warnings(rows)), list(_notes(rows, table)))
+
+
+def untouched_of(source: Assessment | Untouched) -> Untouched:
+    """Return the predictions. Of an assessment's two classes, the disease comes second."""
+    return with_positive_last(source.untouched) if isinstance(source, Assessment) else source
 
 
 def checked_threshold(threshold: object) -> float:

@@ -12,7 +12,7 @@ from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.calibration import calibration_bins
 from heartjax.evaluation.decision_curve import net_benefit
-from heartjax.evaluation.measures import shown_classes
+from heartjax.evaluation.measures import shown_classes, untouched_of
 from heartjax.report.canvas import COLOURS, GUIDE, POINTS_WITH_BARS, axes, legend, literal
 from heartjax.report.plots.tables import heat_map
 
@@ -82,7 +82,7 @@ def confusion(source: Assessment | Untouched, ax: Axes | None = None) -> Figure:
 
 def predicted_values(source: Assessment | Untouched, ax: Axes | None = None) -> Figure:
     """Predicted against true values of a regression, on untouched rows."""
-    rows = source.untouched if isinstance(source, Assessment) else source
+    rows = untouched_of(source)
     ax, step = axes(ax, "true", "predicted"), 1 + len(rows.truth) // 2000
     ax.plot(rows.truth[::step], rows.predicted[::step], ".", ms=4, alpha=0.5)
     ax.axline((rows.truth.mean(),) * 2, slope=1, **GUIDE)
@@ -90,7 +90,7 @@ def predicted_values(source: Assessment | Untouched, ax: Axes | None = None) -> 
 
 
 def _untouched(source: Assessment | Untouched, needed: str) -> Untouched:
-    rows = source.untouched if isinstance(source, Assessment) else source
+    rows = untouched_of(source)
     if not len(rows.classes) or getattr(rows, needed) is None:
         raise InputError(f"This figure needs a classifier's {needed}, which this model lacks.")
     return rows

@@ -20,7 +20,8 @@ class Measured(NamedTuple):
 class SecondFile(NamedTuple):
     """What the final model did with `data.test_path`."""
 
-    sentences: list[str]
+    sentences: list[str]  # the cautions among them
+    cautions: list[str]  # on columns that are unlike the training file's
     measured: Measured | None  # None if no row could be scored
 
 
@@ -63,11 +64,12 @@ class Findings:
 
     @property
     def warnings(self) -> list[str]:
-        """Where the predictions are clearly too high or too low."""
+        """Where predictions are clearly too high or too low, or rest on unfamiliar columns."""
         places = {"In the outer folds": self.outer, "In the test file": self.test_rows}
-        return [
+        biases = [
             f"{place}, {warning[0].lower()}{warning[1:]}"
             for place, measured in places.items()
             if measured
             for warning in measured.measures.warnings
         ]
+        return [*biases, *(self.test_file.cautions if self.test_file else [])]

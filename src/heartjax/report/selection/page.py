@@ -46,8 +46,8 @@ def _answer(findings: Findings) -> list[str]:
             f"{counted(len(events), 'row')}). Every risk is the risk of that."
         )
     answer += found.sentences()
-    if findings.test_file:
-        answer += findings.test_file.sentences
+    if test_file := findings.test_file:
+        answer += [each for each in test_file.sentences if each not in test_file.cautions]
     return [*answer, *findings.warnings, *findings.saved]
 
 

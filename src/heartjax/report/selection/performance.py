@@ -72,10 +72,17 @@ def second_file_section(findings: Findings) -> Section | None:
         return None
     items: list[Item] = [*findings.test_file.sentences]
     if measured := findings.test_rows:
-        frame = _named(measured).assign(**{"outer folds": _named(findings.outer)["estimate"]})
-        items.append(_table(f"Performance in the test file{_scope(measured)}", frame, True))
-        items += _details(measured, "the test file")
+        items += file_items(measured, "the test file", findings.outer)
     return Section("The test file", items)
+
+
+def file_items(measured: Measured, file: str, outer: Measured | None = None) -> list[Item]:
+    """The measures and figures of a file's scored rows, beside the outer folds' if known."""
+    frame = _named(measured)
+    if outer is not None:
+        frame["outer folds"] = _named(outer)["estimate"]
+    table = _table(f"Performance in {file}{_scope(measured)}", frame, in_terminal=True)
+    return [table, *_details(measured, file)]
 
 
 def _scope(measured: Measured) -> str:
