@@ -14,9 +14,8 @@ from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Assessment
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.directions import directions
-from heartjax.evaluation.measures import measures, untouched_of
+from heartjax.evaluation.measures import checked_threshold, measures, untouched_of
 from heartjax.evaluation.nested import assess
-from heartjax.handover.saved import NO_THRESHOLD, THRESHOLD
 from heartjax.hints import Progress
 from heartjax.report.selection.findings import Findings, Measured, SecondFile
 from heartjax.report.selection.methods import methods
@@ -37,6 +36,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
 
     def run(self, progress: Progress) -> Outcome:
         data, selector = self.data, self._selector()
+        self._check_threshold(selector)
         problem = selector.fit_problem(
             data.X,
             data.y,
@@ -77,10 +77,21 @@ class SelectTask(TableTask[SelectTaskSettings]):
                 raise InputError(f"task=select takes one {name}. Use -m to try several.")
             options[name] = values[0]
         model = configured.model(settings.model, settings.metric)
-        has_risks = isinstance(model, str) or hasattr(model, "predict_proba")
-        if settings.threshold != THRESHOLD and not has_risks:
-            raise InputError(NO_THRESHOLD)
         return FeatureSelector(model=model, random_state=options.pop("seed"), **options)
+
+    def _check_threshold(self, selector: FeatureSelector) -> None:
+        if checked_threshold(self.settings.threshold) == SelectTaskSettings.threshold:
+            return
+        if (count := self.data.y.nunique()) != 2:
+            raise InputError(
+                f"threshold needs two classes, and the label has {count:,} values. Remove it, or "
+                "name a class with data.positive."
+            )
+        if not isinstance(selector.model, str) and not hasattr(selector.model, "predict_proba"):
+            raise InputError(
+                f"threshold needs probabilities, which {type(selector.model).__name__} does not "
+                "give. Remove it, or choose another model."
+            )
 
     def _findings(self, selector: FeatureSelector, found: Assessment, handed: HandOver) -> Findings:
         data, threshold, test_file = self.data, self.settings.threshold, None
