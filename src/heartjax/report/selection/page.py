@@ -29,7 +29,7 @@ def select_page(findings: Findings) -> Page:
         _search_section(findings),
     ]
     title = f"Which columns of {findings.data.name} matter"
-    return Page(title, _answer(findings), [each for each in sections if each])
+    return Page(title, _answer(findings), [each for each in sections if each], findings.saved)
 
 
 def _answer(findings: Findings) -> list[str]:
@@ -48,14 +48,14 @@ def _answer(findings: Findings) -> list[str]:
     answer += found.sentences()
     if test_file := findings.test_file:
         answer += [each for each in test_file.sentences if each not in test_file.cautions]
-    return [*answer, *findings.warnings, *findings.saved]
+    return [*answer, *findings.warnings]
 
 
 def _feature_section(findings: Findings) -> Section:
     found, directions = findings.assessment, findings.directions
     chosen = pd.Series(found.masks.sum(axis=0), found.feature_names)
     frame = directions[["direction"]].copy()
-    caption = "Selected features, and how the final model uses them."
+    caption = "Selected features: their direction, and how many outer folds chose them."
     if directions["from_prediction"].notna().any():
         what, places = ("risk", 2) if findings.classes else ("prediction", _PLACES)
         known = directions.dropna()
@@ -64,7 +64,7 @@ def _feature_section(findings: Findings) -> Section:
         frame[f"mean {what}"] = ends["from_prediction"] + " to " + ends["to_prediction"]
         caption += f" The mean {what} is at those two values, with the other features unchanged."
     counts = chosen[directions.index]
-    frame["outer folds that chose it"] = [f"{count} of {len(found.masks)}" for count in counts]
+    frame["chosen in"] = [f"{count} of {len(found.masks)} folds" for count in counts]
     frame = frame.iloc[np.argsort(-counts.to_numpy(), kind="stable")]
     items: list[Item] = [Table(caption, frame, in_terminal=True)]
     others = chosen.drop(directions.index).sort_values(ascending=False, kind="stable")
@@ -85,9 +85,17 @@ def _model_section(findings: Findings) -> Section:
     else:
         items = [
             Passage(f"Equation of the final model, {family}.", equation.text),
-            Table("Coefficients, in the columns' own units.", equation.table),
+            _coefficient_table(equation.table, findings.classes),
         ]
     return Section("The model", [*items, *findings.saved])
+
+
+def _coefficient_table(terms: pd.DataFrame, classes: list[str]) -> Table:
+    caption = "Coefficients, in the columns' own units."
+    if len(classes) == 2:
+        terms = terms.drop(columns=["class", "against"])
+        caption = f"Coefficients and odds ratios of {classes[1]!r}, in the columns' own units."
+    return Table(caption, terms.rename(columns=lambda name: name.replace("_", " ")))
 
 
 def _size_section(findings: Findings) -> Section:

@@ -44,7 +44,7 @@ def performance_section(findings: Findings) -> Section:
         f"estimate at the top averages over all {len(found.scores)} folds, so it can differ, and "
         "its interval also allows for the training rows."
     )
-    caption = f"Performance in the outer folds{_scope(outer)}"
+    caption = f"Performance in the outer folds{_scope(outer.rows.classes)}"
     table = _table(caption, _named(outer), in_terminal=findings.test_rows is None)
     items: list[Item] = [intro, table, *_details(outer, "the outer folds")]
     return Section("Performance on untouched rows", [*items, *_comparisons(findings)])
@@ -81,12 +81,11 @@ def file_items(measured: Measured, file: str, outer: Measured | None = None) -> 
     frame = _named(measured)
     if outer is not None:
         frame["outer folds"] = _named(outer)["estimate"]
-    table = _table(f"Performance in {file}{_scope(measured)}", frame, in_terminal=True)
+    table = _table(f"Performance in {file}{_scope(measured.rows.classes)}", frame, in_terminal=True)
     return [table, *_details(measured, file)]
 
 
-def _scope(measured: Measured) -> str:
-    classes = measured.rows.classes
+def _scope(classes: np.ndarray) -> str:
     return f", for class {str(classes[1])!r}" if len(classes) == 2 else ""
 
 
@@ -153,11 +152,13 @@ def _comparisons(findings: Findings) -> Iterator[Table]:
     if (baselines := found.baselines) is not None:
         own = pd.DataFrame([[found.estimate, *found.interval]], ["this selection"])
         frame = pd.concat([own.set_axis(baselines.columns[:3], axis=1), baselines])
+        frame = frame.round(_PLACES) if findings.classes else frame
         names = {"estimate": found.metric, "difference": "the selection's lead"}
         names |= {f"difference_{side}": f"lead, {name}" for side, name in _LIMITS.items()}
         caption = f"Beside standard models with {found.baseline_name}, in the same folds."
         yield Table(caption, frame.rename(columns=names | _LIMITS).rename_axis("model"), _PLACES)
     if found.classifiers is not None:
-        scope = _scope(findings.outer) or ", averaged over the classes"
+        scope = _scope(findings.data.class_names(found.untouched.classes))
+        scope = scope or ", averaged over the classes"
         caption = f"Common classifiers, untuned, on each outer fold's selected features{scope}."
         yield Table(caption, found.classifiers, _PLACES)
