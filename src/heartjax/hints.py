@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-# A pandas or Polars frame, an array or nested lists: (samples, columns).
+# A pandas or Polars frame, a dense or sparse array, or nested lists: (samples, columns).
 TableLike = ArrayLike | Sequence[Sequence[object]]
 Source = str | os.PathLike[str] | TableLike  # a dataset's name, a file or a table
 Value = str | float | np.generic  # one cell, such as a class or a code for a missing cell
@@ -17,6 +17,7 @@ Fold = tuple[np.ndarray, np.ndarray]  # the positions of the training rows, and 
 Progress = Callable[[float], None]  # told the share of the work that is done
 Scorer = Callable[..., float]  # scikit-learn's `scorer(estimator, X, y)`
 Features = str | int | Iterable[str | int]  # by name or by position
+FeatureSets = Iterable[Iterable[str | int]] | Iterable[str | int]  # a flat list is one set
 Costs = Mapping[str, float] | Sequence[float] | np.ndarray
 
 
