@@ -130,7 +130,9 @@ def _outer_folds(findings: Findings) -> Iterator[str]:
     )
     if found.baseline_scores:
         names = ", and with ".join(_BASELINES[name] for name in found.baseline_scores)
-        yield (f"In the same folds, it was compared with {names}, using {found.baseline_name}.")
+        yield (
+            f"In the same folds, it was compared with {names}, using {found.baseline_name}."
+        )
 
 
 def _measures(findings: Findings) -> Iterator[str]:
