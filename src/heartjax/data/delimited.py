@@ -165,6 +165,7 @@ def read_delimited(text: str, reading: Reading) -> RawTable:
             layout.notes.append(f"Skipped {counted(repeats, 'repeat')} of the header.")
     table = records.read(layout.names, layout.start, layout.stop, reading)
     table.unnamed, table.notes = layout.unnamed, layout.notes
+    table.headerless = layout.header is None
     if reading.separator is None and separator != ",":
         table.notes.insert(0, f"Fields are separated by {_SEPARATORS[separator]}.")
     return table

@@ -46,7 +46,9 @@ def read_workbook(raw: bytes, reading: Reading) -> RawTable:
     if reading.sheet is None and len(book.sheet_names) > 1:
         others = listed(name for name in book.sheet_names if name != sheet.name)
         layout.notes.insert(0, f"Read the largest sheet, {sheet.name!r}; set sheet for {others}.")
-    return RawTable(frame, rows[layout.start : layout.stop], layout.notes, unnamed=layout.unnamed)
+    table = RawTable(frame, rows[layout.start : layout.stop], layout.notes, unnamed=layout.unnamed)
+    table.headerless = layout.header is None
+    return table
 
 
 def _candidates(names: list[str], sheet: str | int | None) -> list[str]:

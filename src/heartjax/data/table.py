@@ -55,6 +55,7 @@ class RawTable:
         separator: What separated the fields, if the source is a text file.
         nominal: The columns that the file declares as categories.
         unnamed: The columns whose header cell is blank.
+        headerless: Whether the file has no header, so that its columns are named by position.
         written: A text file's cells before any was read as a number, if they were asked for.
     """
 
@@ -64,6 +65,7 @@ class RawTable:
     separator: str | None = None
     nominal: frozenset[str] = frozenset()
     unnamed: frozenset[str] = frozenset()
+    headerless: bool = False
     written: pd.DataFrame | None = None
 
     def find(self, name: object) -> str | None:

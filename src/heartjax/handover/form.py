@@ -14,6 +14,7 @@ from heartjax.data.matching import Matched, match_table
 from heartjax.data.row_names import patients, row_names
 from heartjax.data.sources import read_source
 from heartjax.data.table import RawTable, Reading, as_list
+from heartjax.data.words import counted
 from heartjax.errors import InputError
 from heartjax.files import plain
 from heartjax.handover.cautions import cautions
@@ -44,6 +45,7 @@ class Form:
         label_codes: As a `Dataset` has them, and likewise `other_code` and `group`.
         features: The name of every candidate feature, none of which identifies a row.
         identifiers: The columns that were left out because they name or date the rows.
+        width: How many columns the file had.
         missing: The codes for a missing cell, as `load` got them.
         reading: The other format settings that `load` got.
     """
@@ -55,6 +57,7 @@ class Form:
     group: str | None
     features: list[str]
     identifiers: list[str]
+    width: int
     missing: MissingCodes | None
     reading: dict[str, Any]
 
@@ -69,6 +72,7 @@ class Form:
             data.group,
             data.X.columns.tolist(),
             [name for name, reason in data.left_out.items() if reason in _NAMING],
+            len({*data.X, *data.left_out, data.y.name, *as_list(data.group)}),
             plain(settings.pop("missing", None)),
             _given(settings),
         )
@@ -123,11 +127,23 @@ class Form:
                     errors.append((0, error))
                     continue
                 try:
+                    self._check_positions(table)
                     codes = self._missing_codes(table, reference, missing)
                     return table, match_table(table, reference, needed, codes, reading)
                 except InputError as error:
                     errors.append((1 + sum(bool(table.find(name)) for name in needed), error))
         raise max(errors, key=lambda each: each[0])[1]  # of the reading that came furthest
+
+    def _check_positions(self, table: RawTable) -> None:
+        """Without a header, a column that is left out would shift the rest to other names."""
+        width, found = self.width, len(table.frame.columns)
+        lacks_only_the_label = found == width - 1 and self.label.name == f"x{found}"
+        by_position = table.headerless and any(map(table.find, self.features))
+        if by_position and found != width and not lacks_only_the_label:
+            raise InputError(
+                f"The new table has no header and {counted(found, 'column')}, where the first had "
+                f"{width}. Give the same columns, or a header with names such as x0."
+            )
 
     def _missing_codes(
         self, table: RawTable, reference: Dataset, given: MissingCodes | None
