@@ -40,7 +40,7 @@ def test_a_linear_models_directions_are_the_signs_of_its_coefficients():
 
 
 def test_features_that_act_only_together_have_no_single_direction():
-    table = (X[["up", "down"]] > 0)
+    table = X[["up", "down"]] > 0
     found = words(DecisionTreeClassifier(), table.astype({"up": int}), table["up"] ^ table["down"])
     assert found["up"] == found["down"] == MIXED
 

@@ -75,6 +75,7 @@ class Page:
     answer: Sequence[str]
     sections: Sequence[Section]
     footer: Sequence[str] = field(default_factory=list)
+    warnings: Sequence[str] = field(default_factory=list)  # set apart, below the answer
 
     def items(self, kind: type[Kind]) -> list[Kind]:
         return [each for part in self.sections for each in part.items if isinstance(each, kind)]

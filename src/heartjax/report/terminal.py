@@ -25,7 +25,7 @@ def show(page: Page) -> None:
         if table.in_terminal:
             say("", table.caption)
             _print_table(table)
-    say("", *page.answer, *page.footer)
+    say("", *page.answer, *(f"Warning: {each}" for each in page.warnings), *page.footer)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A paragraph for the methods section of a paper, true to the settings that were used."""
 
 import importlib.metadata
+import math
 import platform
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
@@ -67,11 +68,12 @@ def _preparation(findings: Findings) -> Iterator[str]:
         if (gaps & ~indicators).any():
             cures.append("a missing number or two-valued category took the training rows' median")
         if (gaps & indicators).any():
-            cures.append("a missing category of more levels set none of its indicators")
+            cures.append("a missing category of three or more levels set no indicator")
         yield (
-            f"The table lacked {counted(int(missing.sum()), 'value')} ({missing.mean():.2%}), in "
-            f"{counted(int(missing.any(axis=1).sum()), 'row')}, which were kept: {_joined(cures)}."
+            f"Values were missing in {counted(int(missing.sum()), 'cell')} ({missing.mean():.2%}) of "
+            f"{counted(int(missing.any(axis=1).sum()), 'row')}, which were kept."
         )
+        yield f"{', and '.join(cures).capitalize()}."
     else:
         yield "No feature had missing values."
     if indicators.any():
@@ -93,6 +95,8 @@ def _selection(findings: Findings) -> Iterator[str]:
         yield f"Each search used a random sample of at most {selector.max_rows:,} rows."
     if always := np.ravel([] if selector.always is None else selector.always).tolist():
         yield f"Every subset was made to hold {_joined([str(each) for each in always])}."
+    if selector.together:
+        yield "Features that belong together were selected or left out as one."
     if selector.max_features is not None:
         yield f"No subset could hold more than {counted(selector.max_features, 'feature')}."
     if selector.costs is not None:
@@ -126,13 +130,13 @@ def _outer_folds(findings: Findings) -> Iterator[str]:
     yield (
         f"Performance was estimated by nested cross-validation, {design}. Preparation, selection "
         "and fitting were all repeated inside each outer fold. The mean score's 95% interval used "
-        "Nadeau and Bengio's correction for overlapping training sets."
+        "Nadeau and Bengio's correction for overlapping training sets"
+        + ", with a floor from the test rows' sampling error" * math.isfinite(np.ptp(found.bounds))
+        + "."
     )
     if found.baseline_scores:
         names = ", and with ".join(_BASELINES[name] for name in found.baseline_scores)
-        yield (
-            f"In the same folds, it was compared with {names}, using {found.baseline_name}."
-        )
+        yield (f"In the same folds, it was compared with {names}, using {found.baseline_name}.")
 
 
 def _measures(findings: Findings) -> Iterator[str]:
@@ -146,8 +150,8 @@ def _measures(findings: Findings) -> Iterator[str]:
         if found.threshold is not None:
             names += [
                 "the calibration intercept (with the slope fixed at 1)",
-                "net benefit",
-                f"sensitivity and specificity at a risk of {found.threshold:g}",
+                f"sensitivity and specificity (at a risk of {found.threshold:g})",
+                "a decision curve",
             ]
         else:
             names += ["sensitivity", "specificity"]

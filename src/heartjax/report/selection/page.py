@@ -29,7 +29,8 @@ def select_page(findings: Findings) -> Page:
         _search_section(findings),
     ]
     title = f"Which columns of {findings.data.name} matter"
-    return Page(title, _answer(findings), [each for each in sections if each], findings.saved)
+    shown = [each for each in sections if each]
+    return Page(title, _answer(findings), shown, findings.saved, findings.warnings)
 
 
 def _answer(findings: Findings) -> list[str]:
@@ -48,7 +49,7 @@ def _answer(findings: Findings) -> list[str]:
     answer += found.sentences()
     if test_file := findings.test_file:
         answer += [each for each in test_file.sentences if each not in test_file.cautions]
-    return [*answer, *findings.warnings]
+    return answer
 
 
 def _feature_section(findings: Findings) -> Section:
@@ -69,7 +70,7 @@ def _feature_section(findings: Findings) -> Section:
     items: list[Item] = [Table(caption, frame, in_terminal=True)]
     others = chosen.drop(directions.index).sort_values(ascending=False, kind="stable")
     if often := others.index[others >= _OFTEN * len(found.masks)].tolist():
-        items.append(f"Not selected, though half the outer folds chose them: {name_list(often)}.")
+        items.append(f"Not selected, but chosen in half the folds or more: {name_list(often)}.")
     items.append(
         "A direction holds beside the other selected features, and shows no cause. Stability over "
         f"the outer folds: {found.stability:.2f} (1 when all choose the same subset, near 0 when "

@@ -44,6 +44,8 @@ def performance_section(findings: Findings) -> Section:
         f"estimate at the top averages over all {len(found.scores)} folds, so it can differ, and "
         "its interval also allows for the training rows."
     )
+    if outer.measures.threshold is not None:
+        intro += " The threshold plays no part in that estimate, nor in the selection."
     caption = f"Performance in the outer folds{_scope(outer.rows.classes)}"
     table = _table(caption, _named(outer), in_terminal=findings.test_rows is None)
     items: list[Item] = [intro, table, *_details(outer, "the outer folds")]
