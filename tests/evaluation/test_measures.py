@@ -88,6 +88,12 @@ def test_copies_in_one_group_do_not_narrow_the_intervals():
     assert_allclose(measures(copied).table, measures(two_classes(truth, risks)).table)
 
 
+def test_a_few_groups_that_agree_give_no_narrower_intervals_than_their_rows():
+    truth, risks = (np.tile(each, 3) for each in simulated(20))
+    grouped = two_classes(truth, risks, np.repeat(np.arange(3), 20))
+    assert_allclose(measures(grouped).table, measures(grouped._replace(groups=None)).table)
+
+
 def test_risks_that_are_clearly_too_high_are_said_to_be():
     truth, risks = simulated(80, shift=1.7)
     [warning] = measures(two_classes(truth, risks, np.arange(80) % 2)).warnings

@@ -4,14 +4,14 @@ The jackknife needs few repeats, so it is quick on many rows. With Student's t i
 few large groups, where a bootstrap's intervals are too narrow.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from heartjax.evaluation.statistics import LEVEL
+from heartjax.evaluation.statistics import LEVEL, NORMAL_QUANTILE
 
 _FEWEST_PARTS, _MOST_PARTS = 40, 400
 _ROWS_VISITED = 3_000_000  # over all parts, which bounds the time
@@ -27,42 +27,47 @@ class Figure(NamedTuple):
     most: float = np.inf
 
 
+Figures = Callable[[np.ndarray], dict[object, Figure]]  # of the rows at some positions
+
+
 def share(flags: np.ndarray) -> Figure:
     """The mean of values from 0 to 1."""
     return Figure(flags.mean() if len(flags) else np.nan, len(flags))
 
 
-def with_intervals(
-    figures: Callable[[np.ndarray], Mapping[object, Figure]], rows: int, groups: np.ndarray | None
-) -> pd.DataFrame:
+def with_intervals(figures: Figures, rows: int, groups: np.ndarray | None) -> pd.DataFrame:
     """Return `estimate`, `low` and `high` for each of the figures.
 
     Args:
-        figures: Takes the positions of some rows, and always returns the same keys.
+        figures: Takes the positions of some rows, and always returns the same keys in order.
         rows: How many rows there are.
         groups: (rows,): rows of one group are left out together.
     """
-    whole, parts = figures(np.arange(rows)), _parts(rows, groups)
-    count = parts.max() + 1
-    errors, reach = np.full(len(whole), np.nan), np.nan
-    if count > 1:
-        others = [figures(np.flatnonzero(parts != part)) for part in range(count)]
-        values = np.array([[each[name].value for name in whole] for each in others])
-        errors, reach = np.sqrt((count - 1) * values.var(axis=0)), stats.t.ppf(_QUANTILE, count - 1)
+    singly = np.arange(rows)
+    whole = figures(singly)
+    units = singly if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
+    units = units if units.any() else singly  # one group tells nothing of how groups vary
+    margins = _margins(figures, units)
+    if units.max() + 1 < min(rows, _FEWEST_PARTS):
+        # A few groups may agree by chance, but their rows still vary.
+        margins = np.maximum(margins, _margins(figures, singly))
     table = [
-        (figure.value, *_interval(figure, reach * error))
-        for figure, error in zip(whole.values(), errors, strict=True)
+        (figure.value, *_interval(figure, margin))
+        for figure, margin in zip(whole.values(), margins, strict=True)
     ]
     return pd.DataFrame(table, pd.Index(list(whole)), ["estimate", "low", "high"], dtype=float)
 
 
-def _parts(rows: int, groups: np.ndarray | None) -> np.ndarray:
-    """Deal the groups, or else the rows, into parts. A single group tells nothing of its spread."""
-    units = np.arange(rows) if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-    if not units.any():
-        units = np.arange(rows)
-    count = np.clip(_ROWS_VISITED // rows, _FEWEST_PARTS, _MOST_PARTS)
-    return np.random.default_rng(0).permutation(units.max() + 1)[units] % count
+def _margins(figures: Figures, units: np.ndarray) -> np.ndarray:
+    """Deal the units into parts, and leave out each in turn. `units` holds each row's."""
+    distinct = units.max() + 1
+    if distinct == 1:
+        return np.full(len(figures(units)), np.nan)
+    count = min(distinct, np.clip(_ROWS_VISITED // len(units), _FEWEST_PARTS, _MOST_PARTS))
+    parts = np.random.default_rng(0).permutation(distinct)[units] % count
+    others = (figures(np.flatnonzero(parts != part)) for part in range(count))
+    values = np.array([[figure.value for figure in each.values()] for each in others])
+    return stats.t.ppf(_QUANTILE, count - 1) * np.sqrt((count - 1) * values.var(axis=0))
 
 
 def _interval(figure: Figure, margin: float) -> tuple[float, float]:
@@ -74,6 +79,6 @@ def _interval(figure: Figure, margin: float) -> tuple[float, float]:
     if variance > 0 and margin > 0:
         pull = margin**2 / variance
     else:
-        pull = stats.norm.ppf(_QUANTILE) ** 2 / figure.out_of
+        pull = NORMAL_QUANTILE**2 / figure.out_of
     middle, half = value + pull / 2, np.sqrt(pull * variance + pull**2 / 4)
     return min(value, max(0, middle - half) / (1 + pull)), max(value, (middle + half) / (1 + pull))

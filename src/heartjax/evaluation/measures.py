@@ -1,7 +1,7 @@
 """The measures that a clinical paper reports of predictions, each with a 95% interval."""
 
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from heartjax.errors import InputError, real_number
 from heartjax.evaluation import calibration
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.decision_curve import net_benefit
-from heartjax.evaluation.jackknife import Figure, share, with_intervals
+from heartjax.evaluation.jackknife import Figure, Figures, share, with_intervals
 from heartjax.evaluation.positive import with_positive_last
 from heartjax.evaluation.statistics import ALPHA
 
@@ -23,8 +23,6 @@ MOST_CLASSES = 10  # the commonest, where each class is shown by itself
 _CLEAR_GAP = 0.2  # in log odds, or in standard deviations of a value
 _FAIR_SLOPES = (0.8, 1.2)
 _PLACES = 3
-
-_Figures = Callable[[np.ndarray], dict[object, Figure]]  # of the rows at some positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +70,7 @@ def measures(source: Assessment | Untouched, threshold: float = 0.5) -> Measures
     """
     rows, threshold = untouched_of(source), checked_threshold(threshold)
 
-    def estimated(figures: _Figures) -> pd.DataFrame:
+    def estimated(figures: Figures) -> pd.DataFrame:
         return with_intervals(figures, len(rows.truth), rows.groups).rename_axis("measure")
 
     by_class = curve = used = None
@@ -114,7 +112,7 @@ def shown_classes(rows: Untouched) -> list[int]:
     return sorted(at for at in np.argsort(-counts, kind="stable")[:MOST_CLASSES] if counts[at])
 
 
-def _of_one_class(rows: Untouched, at: int, all_called: np.ndarray) -> _Figures:
+def _of_one_class(rows: Untouched, at: int, all_called: np.ndarray) -> Figures:
     all_events = rows.truth == at
     ranks = None if rows.ranking is None else _dense_ranks(rows.ranking[:, at])
     all_risks = None if rows.probabilities is None else rows.probabilities[:, at].clip(0, 1)
@@ -142,7 +140,7 @@ def _of_one_class(rows: Untouched, at: int, all_called: np.ndarray) -> _Figures:
     return figures
 
 
-def _of_all_classes(rows: Untouched) -> _Figures:
+def _of_all_classes(rows: Untouched) -> Figures:
     right = rows.predicted == rows.truth
     ranks = None if rows.ranking is None else [_dense_ranks(each) for each in rows.ranking.T]
     errors = None
@@ -166,7 +164,7 @@ def _of_all_classes(rows: Untouched) -> _Figures:
     return figures
 
 
-def _of_values(rows: Untouched) -> _Figures:
+def _of_values(rows: Untouched) -> Figures:
     def figures(kept: np.ndarray) -> dict[object, Figure]:
         truth, predicted = rows.truth[kept].astype(float), rows.predicted[kept].astype(float)
         squared = np.mean((predicted - truth) ** 2)
@@ -235,7 +233,7 @@ def _notes(rows: Untouched, table: pd.DataFrame) -> Iterator[str]:
     if not len(rows.classes):
         return
     if not np.ptp(rows.truth):
-        yield f"Every row is of class {rows.classes[rows.truth[0]]}, so some measures are undefined."
+        yield f"Every row is of class {rows.classes[rows.truth[0]]}: some measures are undefined."
     if rows.probabilities is None:
         yield "The model gives no probabilities, so it has no calibration and takes no threshold."
     elif certain := calibration.is_certain(rows.probabilities[:, shown_classes(rows)]).any(1).sum():

@@ -47,6 +47,11 @@ def literals(texts: Iterable[object]) -> list[str]:
     return [literal(text) for text in texts]
 
 
+def legend_above(ax: Axes) -> None:
+    """For a figure whose lines and bars may fill it."""
+    ax.legend(frameon=False, fontsize=8, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+
+
 def legend(ax: Axes) -> None:
     count = len(ax.get_legend_handles_labels()[0])
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if count > 6 else {}

@@ -8,7 +8,16 @@ from matplotlib.ticker import MaxNLocator
 
 from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Assessment
-from heartjax.report.canvas import COLOURS, GUIDE, POINTS_WITH_BARS, axes, legend, literal, literals
+from heartjax.report.canvas import (
+    COLOURS,
+    GUIDE,
+    POINTS_WITH_BARS,
+    axes,
+    legend,
+    legend_above,
+    literal,
+    literals,
+)
 
 _RING = {"marker": "o", "ms": 12, "mfc": "none", "mew": 1.5, "linestyle": "none", "color": "black"}
 
@@ -26,7 +35,7 @@ def size_curve(found: Assessment, ax: Axes | None = None) -> Figure:
     label = f"the smallest size that does as well: {found.smallest_size}"
     ax.plot(found.smallest_size, scores[found.smallest_size], label=label, **_RING)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    legend(ax)
+    legend_above(ax)
     return ax.figure
 
 

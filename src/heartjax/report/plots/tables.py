@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from heartjax.report.canvas import COLOURS, axes, legend, literal, literals
+from heartjax.report.canvas import COLOURS, axes, legend, legend_above, literal, literals
 
 
 def heat_map(
@@ -52,5 +52,5 @@ def bars(table: pd.DataFrame, ylabel: str, ax: Axes | None = None) -> Figure:
     ax.bar(places - 0.2, table["published"], 0.4, label="published", color="#aab4bd")
     ax.bar(places + 0.2, table["ours"], 0.4, label="ours", yerr=table["sd"], color=COLOURS[0])
     ax.set_xticks(places, [textwrap.fill(name, 12) for name in literals(table.index)])
-    ax.legend(frameon=False, fontsize=8, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    legend_above(ax)
     return ax.figure

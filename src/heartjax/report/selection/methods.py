@@ -9,6 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
+from heartjax.data.table import as_list
 from heartjax.data.words import counted
 from heartjax.evaluation import baselines
 from heartjax.prepare.frames import of_kind
@@ -69,10 +70,8 @@ def _preparation(findings: Findings) -> Iterator[str]:
             cures.append("a missing number or two-valued category took the training rows' median")
         if (gaps & indicators).any():
             cures.append("a missing category of three or more levels set no indicator")
-        yield (
-            f"Values were missing in {counted(int(missing.sum()), 'cell')} ({missing.mean():.2%}) of "
-            f"{counted(int(missing.any(axis=1).sum()), 'row')}, which were kept."
-        )
+        cells, rows = counted(missing.sum(), "cell"), counted(missing.any(axis=1).sum(), "row")
+        yield f"Values were missing in {cells} ({missing.mean():.2%}) of {rows}, which were kept."
         yield f"{', and '.join(cures).capitalize()}."
     else:
         yield "No feature had missing values."
@@ -93,7 +92,7 @@ def _selection(findings: Findings) -> Iterator[str]:
         yield f"{score}."
     if selector.max_rows is not None and len(data.X) > selector.max_rows:
         yield f"Each search used a random sample of at most {selector.max_rows:,} rows."
-    if always := np.ravel([] if selector.always is None else selector.always).tolist():
+    if always := as_list(selector.always):
         yield f"Every subset was made to hold {_joined([str(each) for each in always])}."
     if selector.together:
         yield "Features that belong together were selected or left out as one."

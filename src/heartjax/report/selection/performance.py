@@ -46,6 +46,8 @@ def performance_section(findings: Findings) -> Section:
     )
     if outer.measures.threshold is not None:
         intro += " The threshold plays no part in that estimate, nor in the selection."
+    if found.group_scores is not None:
+        intro += " The intervals allow for differences between the few groups, so they are wide."
     caption = f"Performance in the outer folds{_scope(outer.rows.classes)}"
     table = _table(caption, _named(outer), in_terminal=findings.test_rows is None)
     items: list[Item] = [intro, table, *_details(outer, "the outer folds")]
@@ -63,7 +65,7 @@ def group_section(findings: Findings) -> Section | None:
     )
     items: list[Item] = [
         intro,
-        _table("Each group's score when it was left out", frame.rename_axis(group), True),
+        _table("Each group's score when it was left out", frame.rename_axis(group)),
         chart("Each group's score, with its 95% interval.", "group_scores", found),
     ]
     return Section("Each group, left out in turn", items)
