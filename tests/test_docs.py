@@ -33,10 +33,11 @@ def run_command(line, number):
         run = heartjax(*arguments, "--cfg", "job")
         assert run.status == 0 and "splits:" in run.out, f"{line}\n{run.err}"
         return
-    smaller = [] if "task=exhaustive" in arguments else ["iterations=4", "repeats=2"]
+    searches = {"task=exhaustive", "task=predict"}.isdisjoint(arguments)
+    smaller = ["iterations=4", "repeats=2"] if searches else []
     if "task=select" in arguments:
         smaller += ["assess.folds=2", "assess.repeats=1"]
-    run = heartjax(*arguments, *smaller, f"hydra.run.dir=command-{number}")
+    run = heartjax(f"hydra.run.dir=command-{number}", *arguments, *smaller)
     assert run.status == 0 and "Report:" in run.out, f"{line}\n{run.err}"
 
 

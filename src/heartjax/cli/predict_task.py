@@ -14,6 +14,8 @@ from heartjax.handover.model_file import load_model, model_digest, model_file
 from heartjax.hints import Progress
 from heartjax.report import sections
 from heartjax.report.page import Page, Section, Table
+from heartjax.report.selection.findings import Measured
+from heartjax.report.selection.performance import file_items
 
 _SHOWN_ROWS = 10
 _UNCHECKED = (
@@ -72,5 +74,7 @@ class PredictTask(Task[PredictTaskSettings]):
                 "warnings": [*found.cautions, *measured.warnings],
             }
             answer = [*answer, *measured.warnings, _UNCHECKED]
+            items = file_items(Measured(found.untouched, measured), name)
+            parts.insert(0, Section("Performance", items))
         page = Page(f"Predictions for {name}", answer, parts)
         return Outcome(page, record, {PREDICTIONS: found.predictions}, None)

@@ -15,6 +15,7 @@ from heartjax.cli.tasks import TASKS
 from heartjax.data.datasets import DATASETS
 from heartjax.errors import InputError, look_up, unknown
 from heartjax.files import plain
+from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 
@@ -74,6 +75,11 @@ def refusal(key: str, config: DictConfig) -> InputError:
     if group == "optimizer" and name in OPTIMIZERS and name not in config.optimizer:
         return InputError(
             f"{key} is a setting of {name}, which is not among the optimizers chosen."
+        )
+    if group == "model" and (owners := [n for n in MODELS if name in MODELS[n].settings]):
+        return InputError(
+            f"{key} is a setting of model={owners[0]}, not of the chosen model. Add "
+            f"model={owners[0]}, or remove it."
         )
     known = [each for each in _keys(_unresolved(config)) if each != key]
     message = str(unknown("setting", key, known)).partition(" Choose from")[0]
