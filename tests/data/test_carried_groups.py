@@ -28,7 +28,7 @@ def data(visits):
 
 
 def test_random_labels_score_as_chance_without_passing_groups(data):
-    selector = hj.FeatureSelector("knn", **QUICK)
+    selector = hj.FeatureSelector(**QUICK)
     found = hj.assess(selector, data.X, data.y, folds=3, repeats=1, classifiers=False)
     assert 0.3 < found.estimate < 0.7
     assert selector.fit(data.X, data.y).fitness_ > 0.25

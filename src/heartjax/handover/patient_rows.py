@@ -11,6 +11,7 @@ from heartjax.fitness.predictor import Predictor
 
 _PLAIN = (str, bytes, int, float, type, np.generic, type(None))
 _FEWEST_ROWS = 3  # two class means can equal rows, as when one column separates the classes
+_MORE_THAN_WEIGHTS = 1000  # a table this long, and as wide as the data, is a sample of its rows
 
 
 def disclosure(model: Predictor, X: pd.DataFrame, file: str) -> str:
@@ -72,7 +73,8 @@ def _rows_kept(model: Predictor, parts: list[Any], X: pd.DataFrame) -> int:
             if rows.shape[1] not in widths or len(rows) < _FEWEST_ROWS:
                 continue
             found = sum(key in known for key in _row_keys(rows))
-            if len(rows) == len(X) or 2 * found > len(rows):
+            rescaled = len(rows) == len(X) or len(rows) >= _MORE_THAN_WEIGHTS
+            if rescaled or 2 * found > len(rows):
                 counts.append(len(rows))
     return min(max(counts, default=0), len(X))
 

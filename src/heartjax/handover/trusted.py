@@ -4,6 +4,9 @@ The list is fixed, and never taken from a file: loading a type runs its code.
 """
 
 _BY_MODULE = {
+    "heartjax.auto.estimators": "CalibratedClassifier CalibratedRegressor",
+    "heartjax.auto.learners": "Forest ForestAndKernel KernelRidge Linear",
+    "heartjax.auto.scales": "Scales",
     "heartjax.fitness.fitting": "OnLabels",
     "heartjax.fitness.models.knn.estimators": (
         "StableKNeighborsClassifier StableKNeighborsRegressor"
