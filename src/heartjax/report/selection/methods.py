@@ -77,6 +77,8 @@ def _preparation(findings: Findings) -> Iterator[str]:
         yield "No feature had missing values."
     if indicators.any():
         yield "Categories were coded as indicators, and selected whole."
+    if findings.selector.candidates_ is not None:
+        scale = "standard"  # the automatic choice's models scale for themselves
     if scale is not None:
         yield f"Features were {_SCALES[scale]} on the training rows."
 
@@ -87,7 +89,7 @@ def _selection(findings: Findings) -> Iterator[str]:
     metric = findings.assessment.metric
     score = f"The score was {_METRICS.get(metric, metric)}"
     if selector.candidates_ is None:
-        yield f"{score} of {selector.family_}, {_inner_folds(selector.cv)}."
+        yield f"{score} of {selector.family_}, {_inner_folds(selector.cv, data.groups)}."
     else:
         yield f"{score}."
     if selector.max_rows is not None and len(data.X) > selector.max_rows:
@@ -106,8 +108,10 @@ def _selection(findings: Findings) -> Iterator[str]:
     )
 
 
-def _inner_folds(cv: object) -> str:
+def _inner_folds(cv: object, groups: np.ndarray | None) -> str:
     if isinstance(cv, Integral):
+        if groups is not None:  # a few groups may not fill them
+            return f"in cross-validation with up to {cv} folds of whole groups"
         return f"in {cv}-fold cross-validation"
     if isinstance(cv, Real):
         return f"on a held-out {100 * float(cv):g}% of the training rows"
