@@ -82,7 +82,7 @@ def _feature_section(findings: Findings) -> Section:
 def _model_section(findings: Findings) -> Section:
     family, equation = findings.selector.family_, findings.equation
     if equation is None:
-        items: list[Item] = [f"The final model is {family}, which has no equation."]
+        items: list[Item] = [f"The final model is {family}. No equation is written for it."]
     else:
         items = [
             Passage(f"Equation of the final model, {family}.", equation.text),
@@ -141,7 +141,10 @@ def _search_section(findings: Findings) -> Section:
 
 
 def _candidate_table(candidates: pd.DataFrame, metric: str) -> Table:
-    frame = candidates.assign(chosen=np.where(candidates["chosen"], "chosen", ""))
-    names = {"n_selected": "features", "score": f"{metric} (optimistic)", "error": "standard error"}
-    caption = "Candidates for the final model, with their scores in the inner folds."
-    return Table(caption, frame.rename(columns=names).reset_index(drop=True), _PLACES)
+    scores = candidates.pivot_table("score", "n_selected", "family", sort=False).sort_index()
+    chosen = candidates[candidates["chosen"]].iloc[0]
+    caption = (
+        f"Candidates' {metric} in the inner folds (optimistic). Chosen: {chosen['family']}, with "
+        f"{counted(chosen['n_selected'], 'feature')}."
+    )
+    return Table(caption, scores.rename_axis(index="features", columns=None), _PLACES)
