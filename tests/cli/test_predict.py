@@ -1,14 +1,20 @@
+import importlib
+import os
 import shutil
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from cli.command import SEARCH, SELECT, assert_one_message, contents, heartjax, patients
+from cli.command import PROBLEM, SELECT, assert_one_message, contents, heartjax, patients
 from sklearn.metrics import recall_score, roc_auc_score
 
 import heartjax as hj
+from heartjax.cli.handing_over import hand_over
+from heartjax.cli.schemas import SelectDataSettings, SelectTaskSettings
+from heartjax.fitness.predictor import Predictor
 
 OWN_MODELS = """
 import threading
@@ -96,22 +102,31 @@ def test_a_rerun_restores_a_deleted_model(job):
     pd.testing.assert_frame_equal(restored, hj.load_model(job[0].folder).predict(job[2]))
 
 
-def test_a_users_model_needs_trust_and_one_that_cannot_be_saved_loses_nothing(job, data):
-    sys.modules.pop("own_models", None)
+def handed_over(kind, data, test_path):
+    """Hand over one of the user's models, without the search."""
     Path("own_models.py").write_text(OWN_MODELS)
-    own = (*SELECT, data, "model=custom", "always=age", "max_features=1")
-    run = heartjax(*own, "model._target_=own_models.Mine", folder=Path("mine"))
-    assert "trust=[own_models.Mine]" in run.out, run.err
-    del sys.modules["own_models"]
-    assert_one_message(predict(job, "model_path=mine"), "trust=[own_models.Mine]")
-    assert predict(job, "model_path=mine/model.skops", "trust=[own_models.Mine]").status == 0
+    sys.modules.pop("own_models", None)
+    with mock.patch.object(sys, "path", [*sys.path, os.getcwd()]):
+        estimator = getattr(importlib.import_module("own_models"), kind)()
+        table = hj.load(data.partition("=")[2])
+        model = Predictor(estimator).fit(table.X[["age"]], table.y)
+        settings = SelectTaskSettings(data=SelectDataSettings(test_path=test_path))
+        return hand_over(model, table, settings, Path(kind))
 
-    locked = ("model._target_=own_models.Locked", f"data.test_path={job[2]}")
-    run = heartjax(*own, *locked, folder=Path("locked"))
-    assert "could not be saved" in run.out and len(run.table("predictions.csv")) == len(NEW)
-    assert "model.skops" not in run.result()["outputs"]
+
+def test_a_users_model_needs_trust(job, data):
+    assert "trust=[own_models.Mine]" in handed_over("Mine", data, None).sentences[0]
+    del sys.modules["own_models"]
+    assert_one_message(predict(job, "model_path=Mine"), "trust=[own_models.Mine]")
+    assert predict(job, "model_path=Mine/model.skops", "trust=[own_models.Mine]").status == 0
+
+
+def test_a_model_that_cannot_be_saved_still_predicts_the_test_file(job, data):
+    handed = handed_over("Locked", data, job[2])
+    assert "could not be saved" in handed.sentences[0] and not Path("Locked").exists()
+    assert len(handed.tables["predictions.csv"]) == len(NEW)
 
 
 def test_a_search_says_that_it_scores_the_class_that_sorts_last(data, tmp_path):
-    run = heartjax(*SEARCH, data, "metric=recall", folder=tmp_path)
+    run = heartjax("task=exhaustive", *PROBLEM, data, "metric=recall", folder=tmp_path)
     assert "recall is that of 'well'" in run.out

@@ -42,7 +42,12 @@ def by_hand(text, row):
 
 @pytest.mark.parametrize(
     ("estimator", "target"),
-    [(Logistic(), "Cath"), (Logistic(), "grade"), (LogisticRegression(), "Cath"), (Ridge(), "score")],
+    [
+        (Logistic(), "Cath"),
+        (Logistic(), "grade"),
+        (LogisticRegression(), "Cath"),
+        (Ridge(), "score"),
+    ],
 )
 def test_the_written_equation_gives_the_models_predictions(estimator, target):
     model, found = written(estimator, target=target)

@@ -66,7 +66,9 @@ def file(tmp_path):
     ids=lambda value: type(value).__name__,
 )
 def test_a_model_loads_as_it_was_and_says_what_it_holds(estimator, holds, tmp_path):
-    target = "Cath" if isinstance(estimator, ClassifierMixin) or "SVC" in str(estimator) else "score"
+    target = (
+        "Cath" if isinstance(estimator, ClassifierMixin) or "SVC" in str(estimator) else "score"
+    )
     model, data = fitted(estimator, target=target)
     saved(model, tmp_path)
     new = clinic(20, seed=1)
@@ -75,7 +77,9 @@ def test_a_model_loads_as_it_was_and_says_what_it_holds(estimator, holds, tmp_pa
 
 
 def test_the_file_holds_no_pickle_identifier_or_row(tmp_path):
-    model, data = fitted(named_model("logistic"), clinic().assign(ward=np.arange(120) // 3 + 7700), group="ward")
+    model, data = fitted(
+        named_model("logistic"), clinic().assign(ward=np.arange(120) // 3 + 7700), group="ward"
+    )
     with zipfile.ZipFile(saved(model, tmp_path)) as archive:
         assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "npy"}
         text = archive.read("heartjax.json").decode()
@@ -92,7 +96,7 @@ def test_a_users_class_loads_only_once_it_is_named(tmp_path):
     assert isinstance(hj.load_model(file, trust=name).predictor.estimator_, Memory)
 
     rewritten(file, "schema.json", lambda text: text.replace('"Memory"', '"Gone"'))
-    with pytest.raises(hj.InputError, match="Make .*Gone importable"):
+    with pytest.raises(hj.InputError, match=r"Make .*Gone importable"):
         hj.load_model(file, trust=name.replace("Memory", "Gone"))
 
 

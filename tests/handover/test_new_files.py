@@ -36,7 +36,13 @@ def test_any_file_with_the_needed_columns_keeps_its_identifiers(model, write):
     write(NEW[[*NEEDED[::-1], "patient_id"]].rename(columns=str.upper), "new.xlsx")
     table = model.predict("new.xlsx")
     rows = NEW[: len(table)]
-    assert list(table) == ["row", "PATIENT_ID", "prediction", "probability_Cad", "probability_Normal"]
+    assert list(table) == [
+        "row",
+        "PATIENT_ID",
+        "prediction",
+        "probability_Cad",
+        "probability_Normal",
+    ]
     assert table["PATIENT_ID"].tolist() == rows["patient_id"].tolist()
     np.testing.assert_allclose(table.iloc[:, -2:], model.predictor.predict_proba(rows))
 

@@ -47,7 +47,9 @@ def test_a_metric_of_one_class_scores_the_disease(name):
 def test_a_selector_and_its_assessment_take_the_disease_as_positive():
     table = clinic()
     X, y = table[["age", "noise"]], table["Cath"]
-    selector = hj.FeatureSelector("naive_bayes", metric="recall", cv=2, always="age", max_features=1)
+    selector = hj.FeatureSelector(
+        "naive_bayes", metric="recall", cv=2, always="age", max_features=1
+    )
     found = hj.assess(selector, X, y, folds=2, repeats=1)
     rows = found.untouched
     assert rows.classes.tolist() == ["Normal", "Cad"] and rows.truth.sum() == (y == "Cad").sum()
