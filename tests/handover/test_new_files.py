@@ -72,11 +72,11 @@ def test_the_threshold_is_on_the_risk_of_the_disease(model):
 )
 def test_coded_labels_keep_their_spelling(roles, names):
     model, new = fitted(Logistic(), **roles)[0], clinic(30, seed=1)
-    new.loc[0, roles["target"]] = None
+    new.loc[:1, roles["target"]] = [None, "IV"]
     table = model.predict(new)
-    assert set(table["prediction"]) == set(table["label"][1:]) == set(names)
+    assert set(table["prediction"]) == set(table["label"][2:]) == set(names)
     assert table["prediction"].eq(names[1]).equals(table[f"probability_{names[1]}"] >= 0.5)
-    assert pd.isna(table["label"][0])
+    assert pd.isna(table["label"][0]) and table["label"][1] == "IV"
 
 
 def test_missing_codes_carry_over_and_format_settings_where_they_fit():
@@ -122,6 +122,7 @@ def test_without_a_header_the_columns_must_stand_where_they_stood():
         ({"pain": ["burning", "dull", "silent"] * 10}, "'pain' has mostly .* 20 of 30 rows"),
         ({"chol": NEW["chol"] / 38.7}, "'chol' has a median of .* units"),
         ({"age": NEW["age"].where(NEW.index > 0, 999)}, "'age' is far out of range in 1 row"),
+        (NEW[NEEDED].where(NEW["patient_id"] != "01002"), "no value to go by in 1 row.* row 3"),
     ],
 )
 def test_a_column_unlike_trainings_is_pointed_out(model, changes, caution):

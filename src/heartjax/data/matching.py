@@ -90,6 +90,11 @@ def match_table(
     }
     y = _labels(typed[found[label]], reference, table).rename(label) if label in found else None
     unseen = {name: X[name][column.isna()].dropna() for name, column in conformed.items()}
+    if label in found and reference.label_codes:
+        given = typed[found[label]].dropna()
+        values = given.unique().tolist()
+        places = zip(values, _positions(values, list(reference.label_codes)), strict=True)
+        unseen[label] = given[given.isin([value for value, at in places if at < 0])]
     return Matched(with_columns(X, conformed), y, unseen)
 
 

@@ -1,6 +1,6 @@
 """Point out a column that, in new rows, is unlike the one that the model learned from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,21 @@ _FEWEST_FOR_A_MEDIAN = 10
 _FENCE = 1.5  # Tukey's, in interquartile ranges
 
 
-def cautions(column: Column, cells: pd.Series, unseen: pd.Series | None) -> Iterator[str]:
-    """`unseen` holds the cells of new levels, which are missing in `cells`."""
+def cautions(
+    columns: list[Column], X: pd.DataFrame, unseen: Mapping[str, pd.Series]
+) -> Iterator[str]:
+    """`unseen` holds each column's cells of new levels, which are missing in `X`."""
+    for column in columns:
+        yield from _of_column(column, X[column.name], unseen.get(column.name))
+    blank = X[[column.name for column in columns]].isna().all(axis=1).to_numpy()
+    if columns and blank.any():
+        yield (
+            f"The model has no value to go by in {counted(blank.sum(), 'row')}, the first being "
+            f"row {blank.argmax() + 1:,}. What it predicts there says nothing of the patient."
+        )
+
+
+def _of_column(column: Column, cells: pd.Series, unseen: pd.Series | None) -> Iterator[str]:
     name, new = repr(column.name), [] if unseen is None else unseen.tolist()
     rows, absent = counted(len(cells), "row"), int(cells.isna().sum()) - len(new)
     if absent / len(cells) > max(0.5, min(column.missing_share + _MORE_MISSING, 0.99)):
@@ -23,11 +36,12 @@ def cautions(column: Column, cells: pd.Series, unseen: pd.Series | None) -> Iter
             f"{name} is missing in {absent:,} of {rows}, against {column.missing_share:.0%} in "
             "training. The model fills in one value for them all, so it predicts them less well."
         )
-    if len(new) > cells.count():
+    if new:
+        extent = "some" if len(new) <= cells.count() else "mostly" if cells.count() else "only"
         yield (
-            f"{name} has {'mostly' if cells.count() else 'only'} categories that are new to the "
-            f"model, in {len(new):,} of {rows}: {listed(dict.fromkeys(map(spell, new)))}. They "
-            f"count as missing. The model knows {listed(column.levels or [])}."
+            f"{name} has {extent} categories that are new to the model, in {len(new):,} of {rows}: "
+            f"{listed(dict.fromkeys(map(spell, new)))}. They count as missing. The model knows "
+            f"{listed(column.levels or [])}."
         )
     if column.levels is None and cells.count():
         yield from _out_of_range(column, numbers(cells.dropna()))

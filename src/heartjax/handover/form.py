@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from heartjax.data import roles
+from heartjax.data.cells import whole_if_possible
 from heartjax.data.dataset import Dataset
 from heartjax.data.identifiers import REPEATED_IDENTIFIER
 from heartjax.data.matching import Matched, match_table
@@ -20,6 +22,7 @@ from heartjax.files import plain
 from heartjax.handover.cautions import cautions
 from heartjax.handover.columns import Column
 from heartjax.hints import MissingCodes, Source
+from heartjax.prepare.frames import spell
 
 _NAMING = (roles.ROW_NUMBERS, roles.IDENTIFIER, REPEATED_IDENTIFIER, roles.TEXT, roles.DATES)
 
@@ -29,6 +32,7 @@ class NewRows(NamedTuple):
 
     X: pd.DataFrame
     y: pd.Series | None  # coded as in training, and NaN where a row has none
+    labels: np.ndarray | None  # `y` in the file's words
     names: pd.DataFrame  # the columns that identify the rows, as they are written
     patients: pd.Series | None  # equal for the rows of one group
     notes: list[str]  # on how it was read
@@ -104,8 +108,18 @@ class Form:
         table, (X, y, unseen) = self._matched(source, reference or self.reference, missing, reading)
         known = [*self.identifiers, *as_list(self.group)]
         names = row_names(table, known, [*self.features, self.label.name])
-        said = [s for c in self.columns for s in cautions(c, X[c.name], unseen.get(c.name))]
-        return NewRows(X, y, names, patients(table, list(names), self.group), table.notes, said)
+        said = list(cautions(self.columns, X, unseen))
+        labels = None if y is None else self._spelled(y, unseen.get(self.label.name))
+        groups = patients(table, list(names), self.group)
+        return NewRows(X, y, labels, names, groups, table.notes, said)
+
+    def _spelled(self, y: pd.Series, unseen: pd.Series | None) -> np.ndarray:
+        """Whole numbers stay whole beside a missing label, and a new class stays itself."""
+        known, labels = y.notna().to_numpy(), np.full(len(y), None, dtype=object)
+        labels[known] = self.reference.class_names(whole_if_possible(y[known]))
+        if unseen is not None:
+            labels[unseen.index] = [spell(label) for label in unseen]
+        return labels
 
     def _matched(
         self,

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from heartjax.data.cells import whole_if_possible
 from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.measures import checked_threshold
@@ -93,8 +92,8 @@ class SavedModel:
             by_class = dict(zip(classes.tolist(), answers.probabilities.T, strict=True))
             in_order = self.form.reference.class_names(self._classes).tolist()
             own += [(f"probability_{name}", by_class[name]) for name in in_order]
-        if new.y is not None:
-            own.append(("label", self._spelled(new.y)))
+        if new.labels is not None:
+            own.append(("label", new.labels))
         # An identifier that is called `row` or `label` gives way, as `row.1`.
         taken = ["row", *dict(own)]
         names = unique_names([*taken, *new.names])[len(taken) :]
@@ -102,9 +101,3 @@ class SavedModel:
         return pd.concat(
             [numbers, new.names.set_axis(names, axis=1), pd.DataFrame(dict(own))], axis=1
         )
-
-    def _spelled(self, y: pd.Series) -> np.ndarray:
-        """Whole numbers stay whole beside a missing label."""
-        known, labels = y.notna().to_numpy(), np.full(len(y), None, dtype=object)
-        labels[known] = self.form.reference.class_names(whole_if_possible(y[known]))
-        return labels
