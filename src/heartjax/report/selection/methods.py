@@ -1,6 +1,7 @@
 """A paragraph for the methods section of a paper, true to the settings that were used."""
 
 import importlib.metadata
+import math
 import platform
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
@@ -8,6 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
+from heartjax.data.table import as_list
 from heartjax.data.words import counted
 from heartjax.evaluation import baselines
 from heartjax.prepare.frames import of_kind
@@ -67,15 +69,16 @@ def _preparation(findings: Findings) -> Iterator[str]:
         if (gaps & ~indicators).any():
             cures.append("a missing number or two-valued category took the training rows' median")
         if (gaps & indicators).any():
-            cures.append("a missing category of more levels set none of its indicators")
-        yield (
-            f"The table lacked {counted(int(missing.sum()), 'value')} ({missing.mean():.2%}), in "
-            f"{counted(int(missing.any(axis=1).sum()), 'row')}, which were kept: {_joined(cures)}."
-        )
+            cures.append("a missing category of three or more levels set no indicator")
+        cells, rows = counted(missing.sum(), "cell"), counted(missing.any(axis=1).sum(), "row")
+        yield f"Values were missing in {cells} ({missing.mean():.2%}) of {rows}, which were kept."
+        yield f"{', and '.join(cures).capitalize()}."
     else:
         yield "No feature had missing values."
     if indicators.any():
         yield "Categories were coded as indicators, and selected whole."
+    if findings.selector.candidates_ is not None:
+        scale = "standard"  # the automatic choice's models scale for themselves
     if scale is not None:
         yield f"Features were {_SCALES[scale]} on the training rows."
 
@@ -86,13 +89,15 @@ def _selection(findings: Findings) -> Iterator[str]:
     metric = findings.assessment.metric
     score = f"The score was {_METRICS.get(metric, metric)}"
     if selector.candidates_ is None:
-        yield f"{score} of {selector.family_}, {_inner_folds(selector.cv)}."
+        yield f"{score} of {selector.family_}, {_inner_folds(selector.cv, data.groups)}."
     else:
         yield f"{score}."
     if selector.max_rows is not None and len(data.X) > selector.max_rows:
         yield f"Each search used a random sample of at most {selector.max_rows:,} rows."
-    if always := np.ravel([] if selector.always is None else selector.always).tolist():
+    if always := as_list(selector.always):
         yield f"Every subset was made to hold {_joined([str(each) for each in always])}."
+    if selector.together:
+        yield "Features that belong together were selected or left out as one."
     if selector.max_features is not None:
         yield f"No subset could hold more than {counted(selector.max_features, 'feature')}."
     if selector.costs is not None:
@@ -103,8 +108,10 @@ def _selection(findings: Findings) -> Iterator[str]:
     )
 
 
-def _inner_folds(cv: object) -> str:
+def _inner_folds(cv: object, groups: np.ndarray | None) -> str:
     if isinstance(cv, Integral):
+        if groups is not None:  # a few groups may not fill them
+            return f"in cross-validation with up to {cv} folds of whole groups"
         return f"in {cv}-fold cross-validation"
     if isinstance(cv, Real):
         return f"on a held-out {100 * float(cv):g}% of the training rows"
@@ -126,13 +133,13 @@ def _outer_folds(findings: Findings) -> Iterator[str]:
     yield (
         f"Performance was estimated by nested cross-validation, {design}. Preparation, selection "
         "and fitting were all repeated inside each outer fold. The mean score's 95% interval used "
-        "Nadeau and Bengio's correction for overlapping training sets."
+        "Nadeau and Bengio's correction for overlapping training sets"
+        + ", with a floor from the test rows' sampling error" * math.isfinite(np.ptp(found.bounds))
+        + "."
     )
     if found.baseline_scores:
         names = ", and with ".join(_BASELINES[name] for name in found.baseline_scores)
-        yield (
-            f"In the same folds, it was compared with {names}, using {found.baseline_name}."
-        )
+        yield (f"In the same folds, it was compared with {names}, using {found.baseline_name}.")
 
 
 def _measures(findings: Findings) -> Iterator[str]:
@@ -146,8 +153,8 @@ def _measures(findings: Findings) -> Iterator[str]:
         if found.threshold is not None:
             names += [
                 "the calibration intercept (with the slope fixed at 1)",
-                "net benefit",
-                f"sensitivity and specificity at a risk of {found.threshold:g}",
+                f"sensitivity and specificity (at a risk of {found.threshold:g})",
+                "a decision curve",
             ]
         else:
             names += ["sensitivity", "specificity"]
