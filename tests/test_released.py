@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from cli.command import PROBLEM, assert_one_message, contents, heartjax, offline
+from cli.command import PROBLEM, assert_one_message, contents, heartjax, offline, patients
 
 import heartjax as hj
+from heartjax.data.loading import load_like
 
 BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "released"
 RELEASED = Path(os.environ.get("HEARTJAX_RELEASED", BESIDE_CHECKOUT)) / "format-1"
@@ -77,6 +78,32 @@ def test_released_searches_open_whole(released, folder, table):
     expected = pd.read_csv(released / table)
     found = hj.load_sweep(released / folder).to_frame()[expected.columns]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_a_released_selection_is_finished_for_the_model_that_it_had(tmp_path):
+    patients().to_csv(old := tmp_path / "old.csv", index=False)
+    patients(20, seed=1).assign(id=range(20)).to_csv(new := tmp_path / "new.csv", index=False)
+    data = hj.load(old)
+    settings = {
+        **SAVED_BY_ALL,
+        "task": "select",
+        "data": {"path": str(old), "test_path": str(new)},
+        "model": {"name": "knn", "n_neighbors": 3},
+        "repeats": 8,
+    }
+    result = {
+        "format": 1,
+        "settings": settings,
+        "data_hash": f"{data.digest}+{hj.Dataset(*load_like(new, data)).digest}",
+        "versions": {"heartjax": "0.1.0"},
+        "cross_check": hj.CrossCheck().to_dict(),
+    }
+    (tmp_path / "result.json").write_text(json.dumps(result))
+    command = ("task=select", f"data.path={old}", f"data.test_path={new}", "optimizer=mfo")
+    run = heartjax(*command, "model=knn", folder=tmp_path)
+    assert "Finished earlier" in run.out, run.err
+    assert_one_message(heartjax(*command, folder=tmp_path), "other settings (model")
+    assert_one_message(heartjax(*command, "model.n_neighbors=5"), "Add model=knn")
 
 
 def test_saved_settings_count_only_if_the_task_uses_them(tmp_path):

@@ -8,6 +8,7 @@ from handover.models import NEEDED, clinic, fitted
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier, TweedieRegressor
 
+from heartjax.auto.estimators import CalibratedClassifier, CalibratedRegressor
 from heartjax.fitness.models.linear.logistic import Logistic
 from heartjax.handover.equation import equation
 
@@ -47,6 +48,9 @@ def by_hand(text, row):
         (Logistic(), "grade"),
         (LogisticRegression(), "Cath"),
         (Ridge(), "score"),
+        (CalibratedClassifier("linear", 0.9, [0.0, 0.1], 0), "Cath"),
+        (CalibratedClassifier("linear", 0.9, [0.0, 0.1, -0.2], 0), "grade"),
+        (CalibratedRegressor("linear", 0.9, [0.1], 0), "score"),
     ],
 )
 def test_the_written_equation_gives_the_models_predictions(estimator, target):

@@ -15,6 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import heartjax as hj
+from heartjax.auto.estimators import CalibratedClassifier, CalibratedRegressor
+from heartjax.auto.families import FAMILIES
 from heartjax.fitness.models.registry import MODELS, named_model
 from heartjax.handover.patient_rows import disclosure
 
@@ -56,6 +58,14 @@ def file(tmp_path):
             (named_model(name), "all 120 training rows" if "knn" in name else "No patient's row")
             for name in MODELS
         ),
+        *(
+            (
+                CalibratedClassifier(family, 0.9, [0.0, 0.1], 0),
+                "all 120 training rows" if "kernel" in family else "No patient's row",
+            )
+            for family in FAMILIES
+        ),
+        (CalibratedRegressor("kernel", 0.9, [0.1], 0), "all 120 training rows"),
         (KNeighborsClassifier(algorithm="kd_tree"), "all 120 training rows"),
         (make_pipeline(StandardScaler(), SVC()), "of the 120 training rows"),
         (CalibratedClassifierCV(KNeighborsClassifier(), cv=2), "holds patients' rows"),

@@ -21,7 +21,8 @@ common settings (--cfg job lists those that a task takes):
   data=NAME         cleveland, heart_failure, hungarian, switzerland or va
   data.path=FILE    your own table: CSV, TSV, Excel, Parquet or ARFF
   data.target=NAME  its label column; by default the last
-  model=NAME        knn, logistic, naive_bayes, knn_regressor, ridge or custom
+  model=NAME        knn, logistic, naive_bayes, knn_regressor, ridge or custom;
+                    task=select also has auto, its default
   optimizer=NAME    cs, fpa, woa, hho, mfo, ga, pso, gwo, de, random, auto or custom
   metric=auto  population=30  iterations=100  repeats=20  seed=0
   max_features=N  'always=[a,b]'  'never=[c]'  costs.NAME=5  time_limit=SECONDS

@@ -10,7 +10,7 @@ from heartjax.settings import (
     OPTIMIZER,
     SAMPLED_ROWS,
     SEED,
-    SELECTOR_REPEATS,
+    SELECTOR_MODEL,
     TEST_SIZE,
     AssessSettings,
     ProblemSettings,
@@ -26,6 +26,7 @@ DATASET = "cleveland"
 # Hydra's config group of a field's name fills the field, by default with the "choice".
 _DATA = {"choice": DATASET}
 _MODEL = {"choice": MODEL}
+_SELECTOR_MODEL = {"choice": SELECTOR_MODEL}
 _ONE_OPTIMIZER = {"choice": OPTIMIZER}
 _FIVE_OPTIMIZERS = {"choice": ["cs", "fpa", "woa", "hho", "mfo"]}
 
@@ -129,7 +130,8 @@ class SelectTaskSettings(SearchSettings, TableTaskSettings):
     task: str = "select"
     data: SelectDataSettings = field(default_factory=SelectDataSettings, metadata=_DATA)
     optimizer: Mapping[str, Arguments] = field(default_factory=dict, metadata=_ONE_OPTIMIZER)
-    repeats: int = SELECTOR_REPEATS
+    model: Arguments = field(default_factory=dict, metadata=_SELECTOR_MODEL)
+    repeats: int | None = None  # type: ignore[assignment]  # the selector picks
     assess: AssessSettings = field(default_factory=AssessSettings)
     threshold: float = 0.5  # the risk from which a row counts as positive
 

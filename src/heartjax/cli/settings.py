@@ -18,6 +18,7 @@ from heartjax.files import plain
 from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
+from heartjax.settings import SELECTOR_MODEL, SELECTOR_REPEATS
 
 S = TypeVar("S")
 
@@ -92,6 +93,8 @@ def record(settings: TaskSettings) -> Record:
     del values["n_jobs"]
     if "data" in values and values["data"]["missing"] is None:
         values["data"]["missing"] = []
+    if values.get("repeats", 0) is None and values["model"].get("name") != SELECTOR_MODEL:
+        values["repeats"] = SELECTOR_REPEATS  # so that giving the default changes no setting
     return values | {name: [] for name in ("always", "never") if values.get(name, []) is None}
 
 
