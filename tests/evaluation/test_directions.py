@@ -52,7 +52,7 @@ def test_a_constant_feature_has_no_effect():
 def test_a_regressions_change_is_its_coefficient_times_the_step():
     row = directions(Predictor(LinearRegression()).fit(X, 3 * SIGNAL), X).loc["down"]
     step = float(row["to_value"]) - float(row["from_value"])
-    assert row["direction"] == "higher: lowers it"
+    assert row["direction"] == "higher: lowers the prediction"
     assert row["to_prediction"] - row["from_prediction"] == pytest.approx(-3 * step, rel=1e-4)
 
 

@@ -82,7 +82,7 @@ def test_noise_in_hospitals_is_no_better_than_chance_and_each_is_named(tmp_path)
     sites = np.array(["<north>", "south", "west"])[np.arange(60) % 3]
     table = patients().assign(site=sites, outcome=patients(seed=5)["outcome"])
     run = select(table, tmp_path, "data.group=site", "assess.folds=null")
-    assert "No better than chance, so" in run.out
+    assert "No better than chance, as far" in run.out
     assert re.search(r"^<north> +20 ", run.out, re.MULTILINE) and "<north>" not in run.page()
     assert "leaving out each of the 3 groups" in run.result()["methods"]
 
@@ -90,7 +90,7 @@ def test_noise_in_hospitals_is_no_better_than_chance_and_each_is_named(tmp_path)
 def test_a_regression_is_not_described_in_risks(tmp_path):
     table = patients().assign(outcome=lambda rows: rows["noise"] / 10 - rows["age"])
     run = select(table, tmp_path, "model=ridge")
-    assert run.result()["directions"]["age"] == "higher: lowers it"
+    assert run.result()["directions"]["age"] == "higher: lowers the prediction"
     assert "Root mean squared error" in run.out
     assert not re.search("risk|stratified|positive class", text_of(run))
 

@@ -114,7 +114,9 @@ def _rows_agree(changes: np.ndarray) -> bool:
 
 
 def _more_and_less(model: Predictor) -> tuple[str, str]:
-    return ("more risk", "less risk") if is_classifier(model) else ("raises it", "lowers it")
+    if is_classifier(model):
+        return "more risk", "less risk"
+    return "raises the prediction", "lowers the prediction"
 
 
 def _trend_in_words(model: Predictor, trends: list[int]) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from heartjax.data.table import as_list
 from heartjax.data.words import counted
+from heartjax.digits import number
 from heartjax.evaluation import baselines
 from heartjax.prepare.frames import of_kind
 from heartjax.report.sections import name_list
@@ -46,7 +47,7 @@ def _rows(findings: Findings) -> Iterator[str]:
     if data.groups is not None:
         size += f" in {counted(pd.Series(data.groups).nunique(), 'group')} ({data.group})"
     if not classes:
-        outcome = f"a number with mean {data.y.mean():,.4g} (SD {data.y.std():,.4g})"
+        outcome = f"a number with mean {number(data.y.mean(), 2)} (SD {number(data.y.std(), 2)})"
     elif len(classes) == 2:
         events = findings.outer.rows.truth == 1
         outcome = (
