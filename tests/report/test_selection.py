@@ -82,7 +82,7 @@ def test_noise_in_hospitals_is_no_better_than_chance_and_each_is_named(tmp_path)
     sites = np.array(["<north>", "south", "west"])[np.arange(60) % 3]
     table = patients().assign(site=sites, outcome=patients(seed=5)["outcome"])
     run = select(table, tmp_path, "data.group=site", "assess.folds=null")
-    assert "No better than chance, as far" in run.out
+    assert "Not shown to be better than chance. Selected" in run.out
     assert re.search(r"^<north> +20 ", run.out, re.MULTILINE) and "<north>" not in run.page()
     assert "leaving out each of the 3 groups" in run.result()["methods"]
 

@@ -38,7 +38,7 @@ def _answer(findings: Findings) -> list[str]:
     count = f"{len(selector.selected_):,} of {counted(len(found.feature_names), 'feature')}"
     chosen = f"Selected {count} for {selector.family_}: {name_list(selector.selected_)}."
     if not found.beats_chance and np.isfinite(found.chance):
-        chosen = f"No better than chance, as far as these rows show. {chosen}"
+        chosen = f"Not shown to be better than chance. {chosen}"
     answer = [chosen]
     if (positive := findings.positive_class) is not None:
         events = findings.outer.rows.truth == 1
