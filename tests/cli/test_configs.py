@@ -16,7 +16,6 @@ from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.settings import (
     SAMPLED_ROWS,
-    SELECTOR_REPEATS,
     AssessSettings,
     ProblemSettings,
     SearchSettings,
@@ -71,7 +70,11 @@ def test_a_task_lists_the_settings_of_its_schema_alone(name):
 
 def test_the_defaults_are_the_librarys():
     shared = asdict(ProblemSettings()) | asdict(SearchSettings()) | {"max_rows": SAMPLED_ROWS}
-    selecting = shared | {"repeats": SELECTOR_REPEATS, "assess": asdict(AssessSettings())}
+    selecting = shared | {
+        "repeats": None,
+        "model": {"name": "auto"},
+        "assess": asdict(AssessSettings()),
+    }
     for settings, expected in ((composed(), shared), (composed("task=select"), selecting)):
         assert {name: settings[name] for name in expected} == expected
 

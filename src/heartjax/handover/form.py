@@ -89,7 +89,7 @@ class Form:
     @property
     def reference(self) -> Dataset:
         """The training table's needed columns, with no rows."""
-        X = pd.concat([column.empty() for column in self.columns], axis=1)
+        X = pd.DataFrame({column.name: column.empty() for column in self.columns})
         return Dataset(
             X, self.label.empty(), label_codes=self.label_codes, other_code=self.other_code
         )
