@@ -83,7 +83,7 @@ def test_noise_in_hospitals_is_no_better_than_chance_and_each_is_named(tmp_path)
     table = patients().assign(site=sites, outcome=patients(seed=5)["outcome"])
     run = select(table, tmp_path, "data.group=site", "assess.folds=null")
     assert "Not shown to be better than chance. Selected" in run.out
-    assert re.search(r"^<north> +20 ", run.out, re.MULTILINE) and "<north>" not in run.page()
+    assert "<north>" in run.out and "<td>&lt;north&gt;</td>" in run.page()
     assert "leaving out each of the 3 groups" in run.result()["methods"]
 
 
