@@ -10,7 +10,7 @@ from heartjax.settings import (
     OPTIMIZER,
     SAMPLED_ROWS,
     SEED,
-    SELECTOR_REPEATS,
+    SELECTOR_MODEL,
     TEST_SIZE,
     AssessSettings,
     ProblemSettings,
@@ -26,6 +26,7 @@ DATASET = "cleveland"
 # Hydra's config group of a field's name fills the field, by default with the "choice".
 _DATA = {"choice": DATASET}
 _MODEL = {"choice": MODEL}
+_SELECTOR_MODEL = {"choice": SELECTOR_MODEL}
 _ONE_OPTIMIZER = {"choice": OPTIMIZER}
 _FIVE_OPTIMIZERS = {"choice": ["cs", "fpa", "woa", "hho", "mfo"]}
 
@@ -76,17 +77,26 @@ class SelectDataSettings(DataSettings):
 
 
 @dataclass(frozen=True)
+class PredictDataSettings(FormatSettings):
+    path: str | None = None
+
+
+@dataclass(frozen=True)
 class TaskSettings:
     """What every task takes."""
 
     task: str = ""
-    seed: int = SEED
     export: Sequence[str] = ()  # formats, for every table and figure
     n_jobs: int | None = None  # all cores
 
 
 @dataclass(frozen=True)
-class TableTaskSettings(ProblemSettings, TaskSettings):
+class SeededTaskSettings(TaskSettings):
+    seed: int = SEED
+
+
+@dataclass(frozen=True)
+class TableTaskSettings(ProblemSettings, SeededTaskSettings):
     """What every task on the user's table takes."""
 
     data: DataSettings = field(default_factory=DataSettings, metadata=_DATA)
@@ -120,12 +130,23 @@ class SelectTaskSettings(SearchSettings, TableTaskSettings):
     task: str = "select"
     data: SelectDataSettings = field(default_factory=SelectDataSettings, metadata=_DATA)
     optimizer: Mapping[str, Arguments] = field(default_factory=dict, metadata=_ONE_OPTIMIZER)
-    repeats: int = SELECTOR_REPEATS
+    model: Arguments = field(default_factory=dict, metadata=_SELECTOR_MODEL)
+    repeats: int | None = None  # type: ignore[assignment]  # the selector picks
     assess: AssessSettings = field(default_factory=AssessSettings)
+    threshold: float = 0.5  # the risk from which a row counts as positive
 
 
 @dataclass(frozen=True)
-class Ay2023TaskSettings(TaskSettings):
+class PredictTaskSettings(TaskSettings):
+    task: str = "predict"
+    model_path: str | None = None  # the folder of a task=select, or its model.skops
+    data: PredictDataSettings = field(default_factory=PredictDataSettings)
+    threshold: float | None = None  # the saved model's
+    trust: Names = ()  # the user's own types in the model file, as module.Class
+
+
+@dataclass(frozen=True)
+class Ay2023TaskSettings(SeededTaskSettings):
     task: str = "ay2023"
     population: int | Sequence[int] = _default(ay2023.run, "populations")
     iterations: int = _default(ay2023.run, "iterations")
@@ -135,7 +156,7 @@ class Ay2023TaskSettings(TaskSettings):
 
 
 @dataclass(frozen=True)
-class Haseena2022TaskSettings(TaskSettings):
+class Haseena2022TaskSettings(SeededTaskSettings):
     task: str = "haseena2022"
     population: int = _default(haseena2022.run, "population")
     iterations: int = _default(haseena2022.run, "iterations")

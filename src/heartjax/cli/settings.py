@@ -15,8 +15,10 @@ from heartjax.cli.tasks import TASKS
 from heartjax.data.datasets import DATASETS
 from heartjax.errors import InputError, look_up, unknown
 from heartjax.files import plain
+from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
+from heartjax.settings import SELECTOR_MODEL, SELECTOR_REPEATS
 
 S = TypeVar("S")
 
@@ -75,6 +77,11 @@ def refusal(key: str, config: DictConfig) -> InputError:
         return InputError(
             f"{key} is a setting of {name}, which is not among the optimizers chosen."
         )
+    if group == "model" and (owners := [n for n in MODELS if name in MODELS[n].settings]):
+        return InputError(
+            f"{key} is a setting of model={owners[0]}, not of the chosen model. Add "
+            f"model={owners[0]}, or remove it."
+        )
     known = [each for each in _keys(_unresolved(config)) if each != key]
     message = str(unknown("setting", key, known)).partition(" Choose from")[0]
     return InputError(f"{message} --cfg job lists the settings.")
@@ -86,6 +93,8 @@ def record(settings: TaskSettings) -> Record:
     del values["n_jobs"]
     if "data" in values and values["data"]["missing"] is None:
         values["data"]["missing"] = []
+    if values.get("repeats", 0) is None and values["model"].get("name") != SELECTOR_MODEL:
+        values["repeats"] = SELECTOR_REPEATS  # so that giving the default changes no setting
     return values | {name: [] for name in ("always", "never") if values.get(name, []) is None}
 
 

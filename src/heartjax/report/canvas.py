@@ -14,6 +14,7 @@ COLOURS = (
     *("#999933", "#882255", "#332288", "#888888"),
 )
 GUIDE: dict[str, Any] = {"color": "#666666", "linestyle": "--", "linewidth": 1}
+POINTS_WITH_BARS: dict[str, Any] = {"ms": 4, "capsize": 2, "elinewidth": 1}
 _LONGEST_LABEL = 32
 
 
@@ -44,6 +45,11 @@ def literal(text: object, longest: int = _LONGEST_LABEL) -> str:
 
 def literals(texts: Iterable[object]) -> list[str]:
     return [literal(text) for text in texts]
+
+
+def legend_above(ax: Axes) -> None:
+    """For a figure whose lines and bars may fill it."""
+    ax.legend(frameon=False, fontsize=8, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
 
 
 def legend(ax: Axes) -> None:
