@@ -17,6 +17,8 @@ from .errors import InputError as InputError
 from .evaluation.assessment import Assessment as Assessment
 from .evaluation.cross_check import CrossCheck as CrossCheck
 from .evaluation.cross_check import cross_check as cross_check
+from .evaluation.measures import Measures as Measures
+from .evaluation.measures import measures as measures
 from .evaluation.nested import assess as assess
 from .evaluation.statistics import Comparison as Comparison
 from .evaluation.statistics import compare as compare

@@ -59,6 +59,6 @@ class SearchSettings(_Settings):
 class AssessSettings(_Settings):
     """The outer folds. `heartjax.assess` describes each field."""
 
-    folds: int = 5
+    folds: int | None = None
     repeats: int | None = None
     classifiers: bool = True
