@@ -21,6 +21,7 @@ from heartjax.engine.selection import Selection, run_selections
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.metrics import named_metric
 from heartjax.fitness.models.registry import in_words
+from heartjax.fitness.positive_metric import for_positive_class
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.targets import is_continuous
 from heartjax.hints import Estimator, Progress
@@ -134,6 +135,7 @@ def procedure_of(
         problem = replace(problem, cv=UpTo(problem.cv))
     spec = SearchSpec.of(optimizer, search)
     options = {"model": model, "seed": spec.seed, **vars(problem)}
+    options["metric"] = for_positive_class(problem.metric, labels)
     if not automatic:
         return Procedure(options, spec)
 
@@ -143,7 +145,7 @@ def procedure_of(
     else:
         values = metric.needs == "value"
     options["model"] = DummyRegressor() if values else DummyClassifier()
-    options["metric"] = problem.metric if metric else default_metric(not values)
+    options["metric"] = options["metric"] if metric else default_metric(not values)
     return AutoProcedure(options, spec, (search.iterations, search.evaluations) != (None, None))
 
 

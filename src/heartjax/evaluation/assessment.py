@@ -22,7 +22,7 @@ _ROUNDING = 1e-9
 class Untouched(NamedTuple):
     """Predictions for rows that neither the selection nor the model saw."""
 
-    classes: np.ndarray  # the sorted labels; empty for regression
+    classes: np.ndarray  # the labels, the positive one of two last; empty for regression
     truth: np.ndarray  # class numbers or values
     predicted: np.ndarray
     ranking: np.ndarray | None  # (rows, classes)

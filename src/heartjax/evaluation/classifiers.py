@@ -44,9 +44,14 @@ def score_subsets(
 
 
 def classifier_scores(
-    fitted: Estimator, matrix: ModelInput, truth: np.ndarray, n_classes: int, macro: bool = False
+    fitted: Estimator,
+    matrix: ModelInput,
+    truth: np.ndarray,
+    n_classes: int,
+    macro: bool = False,
+    positive: int = 1,
 ) -> dict[str, float]:
-    """Score a classifier fitted on class numbers: for the second of two, or averaged over all."""
+    """Score a classifier fitted on class numbers: for the positive of two, or the mean of all."""
     predicted = fitted.predict(matrix)
     counts = np.bincount(truth * n_classes + predicted, minlength=n_classes**2)
     confusion = counts.reshape(n_classes, n_classes)
@@ -57,7 +62,7 @@ def classifier_scores(
         "specificity": 1 - (called - hits) / np.maximum(len(truth) - actual, 1),
         "f1": 2 * hits / np.maximum(actual + called, 1),
     }
-    averaged = actual + called > 0 if macro or n_classes > 2 else [1]
+    averaged = actual + called > 0 if macro or n_classes > 2 else [positive]
     return {
         "accuracy": hits.sum() / len(truth),
         **{name: float(values[averaged].mean()) for name, values in ratios.items()},

@@ -26,6 +26,7 @@ from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.metrics import METRICS
 from heartjax.hints import Estimator
 from heartjax.prepare.copies import copy_groups
+from heartjax.prepare.positive import positive_place
 
 MOST_EXTRA_ROWS = 5000  # for the other classifiers and the size curve; an SVM is quadratic
 _MOST_SIZES = 16
@@ -107,7 +108,9 @@ def _judge(holdout: Holdout, choice: Choice, judging: Judging) -> Outcome:
         return float(metric.score(*refitted, truth, n_classes))
 
     def scores_of(model: Estimator) -> dict[str, float]:
-        return classifier_scores(*holdout.fit(mask, model, MOST_EXTRA_ROWS), truth, n_classes)
+        refitted, inputs = holdout.fit(mask, model, MOST_EXTRA_ROWS)
+        positive = positive_place(holdout.task.classes)
+        return classifier_scores(refitted, inputs, truth, n_classes, positive=positive)
 
     front = _curve_subsets(choice)
     sizes = [

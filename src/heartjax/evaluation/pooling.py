@@ -10,6 +10,7 @@ from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.chance import chance_score
 from heartjax.evaluation.outer_fold import Outcome
 from heartjax.evaluation.outer_splits import OuterSplits
+from heartjax.evaluation.positive import with_positive_last
 from heartjax.evaluation.sampling_error import sampling_error
 from heartjax.evaluation.size_curve import size_curve
 from heartjax.evaluation.statistics import NORMAL_QUANTILE
@@ -51,7 +52,7 @@ def pooled_assessment(
         splits.test_to_train,
         sizes,
         None if classifiers.empty else classifiers.groupby("classifier", sort=False).mean(),
-        _first_round(outcomes, splits),
+        with_positive_last(_first_round(outcomes, splits)),
         notes,
         task.metric.bounds,
         baseline_size=allowed_features,
