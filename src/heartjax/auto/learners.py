@@ -3,6 +3,7 @@
 `scores` gives `(rows, classes)`, on about the scale of log probabilities, or `(rows, 1)` values.
 """
 
+from functools import reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -142,8 +143,8 @@ class Forest:
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
         rows = np.ascontiguousarray(softened(matrix), np.float32)
-        total = sum(tree.predict(rows).reshape(len(rows), -1) for tree in self.trees)
-        return total / len(self.trees)
+        each = (tree.predict(rows).reshape(len(rows), -1) for tree in self.trees)
+        return reduce(np.add, each) / len(self.trees)
 
     @property
     def importances(self) -> np.ndarray:

@@ -15,10 +15,11 @@ from heartjax.errors import InputError
 from heartjax.fitness.problem import Problem
 from heartjax.prepare.splits import UpTo
 
-NEIGHBOURS = 9
+NEIGHBOURS = 5
 _FOLDS = UpTo(5)
-_FEWEST_ROWS, _MOST_ROWS = 30, 1000
-_SUBSETS_PER_FEATURE, _MOST_SUBSETS = 40, 2400
+_FEWEST_ROWS, _MOST_ROWS = 30, 600
+_MOST_COLUMNS = 8  # few features interact at once, and a short list is the quickest to score
+_SUBSETS_PER_FEATURE, _MOST_SUBSETS = 25, 2400
 
 
 def with_budget(spec: SearchSpec, n_features: int) -> SearchSpec:
@@ -41,10 +42,11 @@ def neighbour_paths(
     pools: list[Pool], sizes: list[int], spec: SearchSpec, size_penalty: float
 ) -> tuple[list[np.ndarray], int]:
     """Return each pool's path, or none if rows are too few, and the subsets that were submitted."""
-    if not max(sizes) or min(len(pool.lesson.targets) for pool in pools) < _FEWEST_ROWS:
+    largest = min(max(sizes), _MOST_COLUMNS)
+    if not largest or min(len(pool.lesson.targets) for pool in pools) < _FEWEST_ROWS:
         return [], 0
     try:
-        problems = [_problem(pool, max(sizes), size_penalty, spec.seed) for pool in pools]
+        problems = [_problem(pool, largest, spec, size_penalty) for pool in pools]
     except InputError:  # a rare class or a few groups cannot be split once more
         return [], 0
     results = search_many(problems, spec, table=False)
@@ -52,7 +54,7 @@ def neighbour_paths(
     return paths, sum(int(result.evaluations.sum()) for result in results)
 
 
-def _problem(pool: Pool, largest: int, size_penalty: float, seed: int) -> Problem:
+def _problem(pool: Pool, largest: int, spec: SearchSpec, size_penalty: float) -> Problem:
     """Each column is a feature here, so that pools of one shape share their programs."""
     (matrix, targets, n_classes), rows = pool.lesson, pool.lesson.evenly(_MOST_ROWS)
     required, weighted = np.flatnonzero(pool.owners < 0), np.ptp(pool.prices) > 0
@@ -62,7 +64,8 @@ def _problem(pool: Pool, largest: int, size_penalty: float, seed: int) -> Proble
         **search_options(bool(n_classes)),
         cv=_FOLDS,
         size_penalty=size_penalty,
-        seed=seed,
+        seed=spec.seed,
+        batch=spec.population * spec.repeats,
         groups=None if pool.groups is None else pool.groups[rows],
         scale=None,
         max_features=len(required) + largest,

@@ -57,7 +57,7 @@ class Pool(NamedTuple):
     @property
     def varies(self) -> np.ndarray:
         """bool (features,): whether a feature has several values in these rows."""
-        return self.by_feature(self.lesson.matrix.any(axis=0)) > 0
+        return self.by_feature(np.ptp(self.lesson.matrix, axis=0)) > 0
 
     def by_feature(self, values: np.ndarray) -> np.ndarray:
         """Add up `(columns,)` values for each feature."""

@@ -1,7 +1,8 @@
 """Run every search on the training rows of each inner fold, and on all rows."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def propose(problem: Problem, folds: list[Fold], spec: SearchSpec) -> tuple[list
 
     # The rankings are made while the optimizer compiles.
     by_optimizer = partial(neighbour_paths, pools, sizes, spec, problem.size_penalty)
-    (searched, submitted), paths = threads.in_threads(lambda job: job(), [by_optimizer, by_ranking])
+    jobs: list[Callable[[], Any]] = [by_optimizer, by_ranking]
+    (searched, submitted), paths = threads.in_threads(lambda job: job(), jobs)
     if searched:
         paths["neighbours"] = searched
 

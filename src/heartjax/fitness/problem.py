@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from heartjax import settings
-from heartjax.errors import InputError, real_number, seed_number
+from heartjax.errors import InputError, real_number, seed_number, whole_number
 from heartjax.fitness.constraints import Constraints, without_never
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.digest import problem_digest
@@ -68,6 +68,8 @@ class Problem:
             costs the sum of what `costs` names for its members.
         max_rows: Use a stratified sample of this many rows, if there are more.
         name: Names the problem in results.
+        batch: How many subsets will be scored at a time, if they are few. KNN on a CPU then pads
+            them less.
 
     Attributes:
         feature_names: The name of each feature.
@@ -98,11 +100,12 @@ class Problem:
         together: FeatureSets | None = ProblemSettings.together,
         max_rows: int | None = ProblemSettings.max_rows,
         name: str = "table",
+        batch: int | None = None,
     ):
         frame, groups = as_frame(X), groups_of(X, y, groups)
         labels = as_labels(y, len(frame))
         self.table_key = table_key(frame, labels)
-        self.name = name
+        self.name, self._batch = name, batch and whole_number("batch", batch)
         self.size_penalty = real_number("size_penalty", size_penalty, 0, 1)
         self.task = define_task(model, metric, labels, seed_number(seed))
         self.metric, target = self.task.metric.name, self.task.target
@@ -230,7 +233,7 @@ class Problem:
 
     def _attach(self) -> None:
         """Make what belongs to this process and its devices. Setting `evaluator` freezes all."""
-        task, layout = self.task, current_layout()
+        task, layout = self.task, current_layout(self._batch)
         rows = (self.matrix[self.rows.searched], self.targets[self.rows.searched])
         given = None if self.given is None else self.given.rows(self.rows.searched)
         self.sample, scorer = self._scorer(

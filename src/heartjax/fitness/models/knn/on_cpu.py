@@ -109,8 +109,9 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     vote_bytes = queries * max(4, 2 * sample.n_classes)
     seconds = cpu_seconds(queries * stream.rows, columns, k)
     heavy = seconds > _HEAVY_SECONDS
-    # Each width is compiled apart, which light problems do not repay.
-    widths = list_widths(columns, saving=3)[0 if heavy else 1 :] if columns > 40 else ()
+    # Each width is compiled apart, which light problems in full tiles do not repay.
+    narrowest = 0 if heavy or layout.batch else 1
+    widths = list_widths(columns, saving=3)[narrowest:] if columns > 40 else ()
     unions = None
     most_high = within(layout.workspace, 64, 2 * _LOW_HALF * vote_bytes)
     # Lists round a distance once and unions once per column, so only one may serve.
@@ -118,6 +119,8 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
         predict = KNNUnions(stream, sample.n_classes)
         unions = Unions(predict, most_high, _LOW_HALF, queries * stream.rows * k * 1e-11)
     preferred = 256 if tabulates or not heavy else 64
+    if layout.batch:
+        preferred = min(preferred, padded_size(layout.batch))
     tile = within(layout.workspace, preferred, 4 * vote_bytes + 16 * width * block)
     lists = [Route(each, Tile(1, min(tile, 32 if heavy else 128))) for each in widths]
     # Look-ups add in one order whatever the tile, so a small batch may use a smaller one.
