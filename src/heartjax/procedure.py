@@ -61,8 +61,8 @@ class Procedure:
         """Return the problem that the optimizer works on. `make` takes its arguments."""
         return problem
 
-    def describe(self) -> str:
-        """Say what is done, for the methods section of a paper."""
+    def describe(self, features: int) -> str:
+        """Say what is done with that many features, for the methods section of a paper."""
         spec = self.spec
         optimizer = "heartjax's default search" if spec.label == "auto" else spec.label
         return (
@@ -109,17 +109,19 @@ class AutoProcedure(Procedure):
         neighbours = search_options(problem.task.target.categorical, fewest)
         return make(**self.options | neighbours | {"scale": "standard"})
 
-    def describe(self) -> str:
-        linear = "logistic" if isinstance(self.options["model"], DummyClassifier) else "ridge"
-        return (
-            f"Three searches proposed subsets of up to {SIZES[-1]} features: forward steps with "
-            "ridge regression, recursive elimination with extremely randomised trees, and a "
-            f"wrapper search with {NEIGHBOURS} nearest neighbours. Where there were more than "
-            f"{MOST_FEATURES} features, they were first screened singly. All this was repeated in "
-            f"inner folds, whose held-out rows scored each subset with L2-penalised {linear} "
-            "regression, kernel ridge regression, or the mean of that and a forest. The best model "
-            "and size were kept, with a preference for the simpler and the smaller, and the same "
-            "held-out predictions calibrated the model."
+    def describe(self, features: int) -> str:
+        classifies = isinstance(self.options["model"], DummyClassifier)
+        screening = f"The {MOST_FEATURES} features that did best singly were kept. "
+        return screening * (features > MOST_FEATURES) + (
+            "Three searches proposed subsets of several sizes"
+            f"{f', up to {SIZES[-1]}' * (features > SIZES[-1])}: forward steps by least squares, "
+            "recursive elimination with extremely randomised trees, and, where the rows allowed, a "
+            f"wrapper search with {NEIGHBOURS} nearest neighbours. They were repeated in inner "
+            "folds, whose held-out rows scored the subsets with "
+            f"{'L2-penalised logistic' if classifies else 'ridge'} regression at two strengths, "
+            "kernel ridge regression, and the mean of that and a forest. The best model and size "
+            "were kept, with a preference for the simpler and the smaller, and the same held-out "
+            "predictions calibrated the model."
         )
 
 
@@ -145,7 +147,8 @@ def procedure_of(
     else:
         values = metric.needs == "value"
     options["model"] = DummyRegressor() if values else DummyClassifier()
-    options["metric"] = options["metric"] if metric else default_metric(not values)
+    if metric is None:
+        options["metric"] = default_metric(not values)
     return AutoProcedure(options, spec, (search.iterations, search.evaluations) != (None, None))
 
 

@@ -132,7 +132,7 @@ def test_patients_seen_in_training_are_not_scored_in_the_test_file(tmp_path):
     new = run.table("predictions.csv")[10:]
     expected = (new["prediction"] == new["label"]).mean()
     assert run.result()["test_scores"]["accuracy"] == pytest.approx(expected)
-    assert "10 of them share their 'visitor'" in run.out
+    assert "Not scored: 10 rows whose 'visitor' has" in run.out
 
 
 def test_n_jobs_limits_the_cores_and_is_no_part_of_the_result(data, tmp_path, monkeypatch):

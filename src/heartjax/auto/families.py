@@ -15,13 +15,13 @@ class Family(NamedTuple):
         words: What a report calls it, for classes and for values.
         fit: Takes a lesson, the number of trees for any forest, and a seed.
         searches: Whose subsets it is tried on.
-        handicap: The share by which its loss must be below that of the simplest family.
+        simplest: Whether it wins where the evidence is level.
     """
 
     words: tuple[str, str]
     fit: Callable[[Lesson, int, int], Learner]
     searches: tuple[str, ...]
-    handicap: float
+    simplest: bool = False
 
     def called(self, classifies: bool) -> str:
         return self.words[not classifies]
@@ -32,24 +32,21 @@ FAMILIES = {
         ("logistic regression", "ridge regression"),
         lambda lesson, trees, seed: Linear(lesson, _PENALTY),
         ("forward", "forest"),
-        0.0,
+        simplest=True,
     ),
     "weak_penalty": Family(
         ("weakly penalised logistic regression", "weakly penalised ridge regression"),
         lambda lesson, trees, seed: Linear(lesson, _WEAK_PENALTY),
         ("forward",),
-        0.03,
     ),
     "kernel": Family(
         ("kernel ridge regression", "kernel ridge regression"),
         lambda lesson, trees, seed: KernelRidge(lesson),
         ("neighbours",),
-        0.03,
     ),
     "forest_and_kernel": Family(
         ("a forest averaged with a kernel model", "a forest averaged with a kernel model"),
         ForestAndKernel,
         ("forest",),
-        0.03,
     ),
 }

@@ -15,7 +15,7 @@ from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils import gen_batches
 
 from heartjax.auto.scales import softened
-from heartjax.fitness.models.linear.logistic import newton_solver
+from heartjax.fitness.models.linear.logistic import newton_solver, penalised
 
 _KERNEL_PENALTY = 0.3
 _BLOCK_ROWS, _MOST_BLOCKS = 1500, 4  # a kernel's cost grows with the cube of its rows
@@ -68,8 +68,7 @@ class Linear:
             self.weights, self.intercepts = ridge.coef_[None], np.array([ridge.intercept_])
             return
         model = LogisticRegression(solver=newton_solver(matrix, n_classes), max_iter=200)
-        model.set_params(**{"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty})
-        fitted = model.fit(matrix, targets).classes_[-len(model.coef_) :]
+        fitted = penalised(model, penalty).fit(matrix, targets).classes_[-len(model.coef_) :]
         # A class that these rows lack counts as half a row.
         absent = np.bincount(targets, minlength=n_classes) == 0
         self.intercepts = np.where(absent, np.log(0.5 / len(targets)), 0.0)

@@ -4,7 +4,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from heartjax import threads
 from heartjax.auto.calibration import Calibration
@@ -16,6 +15,7 @@ from heartjax.auto.scales import Scales
 from heartjax.engine.pacing import is_past
 from heartjax.fitness.fitting import OnLabels
 from heartjax.fitness.problem import Problem
+from heartjax.fitness.replayed import Replayed
 from heartjax.hints import Fold, Progress
 
 MOST_FOLDS = 10
@@ -94,31 +94,12 @@ def _judged(problem: Problem, folds: list[Fold], scores: np.ndarray) -> tuple[Ca
     sample, metric = problem.sample, problem.task.metric
     truth = sample.targets[np.concatenate([test for _, test in folds])]
     calibration = Calibration.of(scores, truth)
-    model: object = _Values(calibration)
-    if sample.labels is not None:
-        model = OnLabels(_Classes(calibration, sample.labels), sample.labels)
-    elif sample.n_classes:
-        model = _Classes(calibration, np.arange(sample.n_classes))
+    linear, labels = calibration.linear(scores), sample.labels
+    classes = np.arange(sample.n_classes) if labels is None else labels
+    answers = {"predict": classes[linear.argmax(axis=1)] if len(classes) else linear[:, 0]}
+    if len(classes):
+        answers["predict_proba"] = calibration.probabilities(scores)
+    model = Replayed(answers, classes)
+    judged = model if labels is None else OnLabels(model, labels)
     with unchecked():
-        return calibration, metric.score(model, scores, truth, sample.n_classes)
-
-
-class _Classes(ClassifierMixin, BaseEstimator):
-    """What a scorer takes for the fitted model. Its matrix is the learners' scores."""
-
-    def __init__(self, calibration: Calibration, classes_: np.ndarray):
-        self.calibration, self.classes_ = calibration, classes_
-
-    def predict_proba(self, scores: np.ndarray) -> np.ndarray:
-        return self.calibration.probabilities(scores)
-
-    def predict(self, scores: np.ndarray) -> np.ndarray:
-        return self.classes_[self.calibration.linear(scores).argmax(axis=1)]
-
-
-class _Values(RegressorMixin, BaseEstimator):
-    def __init__(self, calibration: Calibration):
-        self.calibration = calibration
-
-    def predict(self, scores: np.ndarray) -> np.ndarray:
-        return self.calibration.linear(scores)[:, 0]
+        return calibration, metric.score(judged, scores, truth, sample.n_classes)

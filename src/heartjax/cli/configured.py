@@ -59,6 +59,12 @@ def problem_options(settings: TableTaskSettings) -> dict[str, Any]:
             )
     if never := options["never"]:
         options["never"] = [name for name in listed(never) if str(name).casefold() not in gone]
+    if together := options["together"]:
+        sets = together if isinstance(listed(together)[0], list | tuple) else [together]
+        kept = [
+            [name for name in listed(each) if str(name).casefold() not in gone] for each in sets
+        ]
+        options["together"] = [each for each in kept if each]
     if isinstance(costs := options["costs"], dict):
         options["costs"] = {name: costs[name] for name in costs if str(name).casefold() not in gone}
     return options

@@ -25,7 +25,8 @@ common settings (--cfg job lists those that a task takes):
                     task=select also has auto, its default
   optimizer=NAME    cs, fpa, woa, hho, mfo, ga, pso, gwo, de, random, auto or custom
   metric=auto  population=30  iterations=100  repeats=20  seed=0
-  max_features=N  'always=[a,b]'  'never=[c]'  costs.NAME=5  time_limit=SECONDS
+  max_features=N  'always=[a,b]'  'never=[c]'  'together=[[d,e]]'  costs.NAME=5
+  time_limit=SECONDS  threshold=0.5
   n_jobs=N          the most cores to use; by default all
   hydra.run.dir=FOLDER  where results go (hydra.sweep.dir with -m); run again to resume
 

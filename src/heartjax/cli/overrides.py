@@ -17,6 +17,7 @@ _LISTS = (
     *("data.drop", "data.keep", "data.categorical", "data.missing", "data.one_hot"),
     *("data.positive", "data.negative", "always", "never", "trust"),
 )
+_DEPTHS = {**dict.fromkeys(_LISTS, 1), "together": 2}  # of lists within lists
 # Hydra's keys cannot hold every column's name. So these settings travel under BY_NAME, with each
 # name in hexadecimal, until `restore_mappings` puts them in their place.
 _MAPPINGS = ("costs", "data.missing")
@@ -25,7 +26,7 @@ _ENCODED = re.compile(rf"(?:\+\+{BY_NAME}\.)?\b_x((?:[0-9a-f]{{2}})+)(?=[:=])")
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 # Between commas: a quoted name, a list, a mapping, or any other text.
-_ITEM = re.compile(rf"\s*({_QUOTED}|\[[^\]]*\]|\{{.*?\}}|[^,]+?)\s*(?:,|$)")
+_ITEM = re.compile(rf"\s*({_QUOTED}|\[(?:\[[^\]]*\]|[^\]])*\]|\{{.*?\}}|[^,]+?)\s*(?:,|$)")
 _ENTRY = re.compile(rf"\s*({_QUOTED}|[^:]+?)\s*:{_ITEM.pattern}")
 
 
@@ -39,11 +40,11 @@ def protect(override: str, multirun: bool) -> str:
         return override
     if name in _FOLDERS:  # these may interpolate, as in ${now:%H}
         return f"{key}={_quoted(_unquoted(value))}"
-    if name not in (*_PATHS, *_SYMBOLS, *_NAMES, *_LISTS):
+    if name not in (*_PATHS, *_SYMBOLS, *_NAMES, *_DEPTHS):
         return override
     whole = name in _SYMBOLS or (name in _PATHS and Path(value).expanduser().is_file())
     choices = _ITEM.findall(value) if multirun and not whole else [value]
-    return f"{key}={','.join(_element(each, name in _LISTS) for each in choices)}"
+    return f"{key}={','.join(_element(each, _DEPTHS.get(name, 0)) for each in choices)}"
 
 
 def mapped_settings(values: Mapping[str, Any]) -> list[str]:
@@ -102,7 +103,7 @@ def _by_name(setting: str, override: str, multirun: bool) -> str:
 def _mapping(setting: str, text: str) -> str:
     inside = text[1:-1].strip()
     if not text.endswith("}") or _ENTRY.sub("", inside):
-        return _element(text, False)  # `restore_mappings` refuses it
+        return _element(text, 0)  # `restore_mappings` refuses it
     entries = (
         f"{_encoded(_unquoted(name))}:{_value(setting, value)}"
         for name, value in _ENTRY.findall(inside)
@@ -112,7 +113,7 @@ def _mapping(setting: str, text: str) -> str:
 
 def _value(setting: str, text: str) -> str:
     as_it_is = setting not in _LISTS or re.fullmatch(r"null|0|-?[1-9]\d*", text)
-    return text if as_it_is else _element(text, True)
+    return text if as_it_is else _element(text, 1)
 
 
 def _encoded(name: str) -> str:
@@ -123,9 +124,9 @@ def _decoded(key: str) -> str:
     return bytes.fromhex(key.removeprefix("_x")).decode()
 
 
-def _element(value: str, may_be_list: bool) -> str:
-    if may_be_list and value.startswith("[") and value.endswith("]"):
-        return f"[{','.join(_element(each, False) for each in _ITEM.findall(value[1:-1]))}]"
+def _element(value: str, depth: int) -> str:
+    if depth and value.startswith("[") and value.endswith("]"):
+        return f"[{','.join(_element(each, depth - 1) for each in _ITEM.findall(value[1:-1]))}]"
     return _quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", _unquoted(value)))
 
 

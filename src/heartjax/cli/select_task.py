@@ -14,7 +14,7 @@ from heartjax.errors import InputError
 from heartjax.evaluation.assessment import Assessment
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.directions import directions
-from heartjax.evaluation.measures import checked_threshold, measures, untouched_of
+from heartjax.evaluation.measures import checked_threshold, measures
 from heartjax.evaluation.nested import assess
 from heartjax.hints import Progress
 from heartjax.report.selection.findings import Findings, Measured, SecondFile
@@ -95,8 +95,7 @@ class SelectTask(TableTask[SelectTaskSettings]):
 
     def _findings(self, selector: FeatureSelector, found: Assessment, handed: HandOver) -> Findings:
         data, threshold, test_file = self.data, self.settings.threshold, None
-        outer = untouched_of(found)
-        outer = outer._replace(classes=data.class_names(outer.classes))
+        outer = found.untouched._replace(classes=data.class_names(found.untouched.classes))
         if (external := handed.external) is not None:
             rows = external.untouched
             measured = None if rows is None else Measured(rows, measures(rows, threshold))

@@ -13,7 +13,12 @@ from heartjax.digits import as_text
 from heartjax.engine.result import stability
 from heartjax.evaluation.headline import PLACES, headline
 from heartjax.evaluation.sampling_error import sampling_error, share_error
-from heartjax.evaluation.statistics import FEWEST_STEADY_SPLITS, Estimate, corrected_mean
+from heartjax.evaluation.statistics import (
+    FEWEST_STEADY_SPLITS,
+    NORMAL_QUANTILE,
+    Estimate,
+    corrected_mean,
+)
 
 _VERDICTS = {1: "helped", 0: "made no detectable difference", -1: "hurt"}
 _ROUNDING = 1e-9
@@ -121,8 +126,13 @@ class Assessment:
 
     @property
     def beats_chance(self) -> bool:
-        """Whether the whole interval lies above `chance`."""
-        return bool(self.interval[0] > self.chance)
+        """Whether the whole interval lies above `chance`, or else each fold clearly does.
+
+        Two or three folds give a very wide interval, however well each of them scores.
+        """
+        worst = float(np.nanmin(self.scores))
+        margin = NORMAL_QUANTILE * self._error_in_one_fold(worst)
+        return bool(self.interval[0] > self.chance or 0 < margin < worst - self.chance)
 
     @property
     def family_counts(self) -> pd.Series:
@@ -182,10 +192,12 @@ class Assessment:
         rows is also applied to that known variance, and the wider interval holds.
         """
         ratio, mean = self.test_to_train, corrected_mean(scores, self.test_to_train).mean
-        on_all_rows = sampling_error(self.metric, self.bounds, mean, self.untouched.truth)
-        in_one_fold = on_all_rows * math.sqrt(1 + 1 / ratio)
-        least = in_one_fold * math.sqrt(1 / np.isfinite(scores).sum() + ratio)
+        least = self._error_in_one_fold(mean) * math.sqrt(1 / np.isfinite(scores).sum() + ratio)
         return corrected_mean(scores, ratio, least)
+
+    def _error_in_one_fold(self, score: float) -> float:
+        on_all_rows = sampling_error(self.metric, self.bounds, score, self.untouched.truth)
+        return on_all_rows * math.sqrt(1 + 1 / self.test_to_train)
 
     def _gain_over(self, other_scores: np.ndarray) -> Estimate:
         gaps = self.scores - other_scores

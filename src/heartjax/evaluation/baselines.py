@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from heartjax.fitness.models.linear.logistic import penalised
 from heartjax.hints import Estimator, Fold
 from heartjax.prepare.splits import Units, make_folds, sample_rows
 
@@ -39,7 +40,7 @@ def standard_models(
         matrix[rows], targets[rows], None if groups is None else groups[rows], classes, seed
     )
     penalty = _best_penalty(matrix[rows], targets[rows], folds, classes)
-    linear = _penalised(_logistic(), penalty) if classes else Ridge(penalty)
+    linear = penalised(_logistic(), penalty) if classes else Ridge(penalty)
     return {
         LOGISTIC if classes else RIDGE: make_pipeline(StandardScaler(), linear),
         FOREST: _forest(matrix, classes, seed),
@@ -48,11 +49,6 @@ def standard_models(
 
 def _logistic() -> LogisticRegression:
     return LogisticRegression(max_iter=_MOST_STEPS, warm_start=True)
-
-
-def _penalised(model: LogisticRegression, penalty: float) -> LogisticRegression:
-    """scikit-learn 1.10 replaces `C` with its inverse, `alpha`."""
-    return model.set_params(**{"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty})
 
 
 def _forest(matrix: np.ndarray, classes: bool, seed: int) -> Estimator:
@@ -107,7 +103,7 @@ def _log_losses(
     own_class = targets[test, None] == np.unique(targets[train])
     model, losses = _logistic(), []
     for penalty in _PENALTIES:
-        _penalised(model, penalty).fit(matrix[train], targets[train])
+        penalised(model, penalty).fit(matrix[train], targets[train])
         chances = model.predict_proba(matrix[test])[own_class]
         losses.append(-np.log(chances.clip(np.finfo(float).eps)).sum())
     return losses

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.utils.metaestimators import available_if
 
 from heartjax.data.dataset import Dataset
 from heartjax.data.words import counted
@@ -16,6 +14,7 @@ from heartjax.digits import number
 from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.classifiers import classifier_scores
 from heartjax.fitness.metrics import Metric
+from heartjax.fitness.replayed import Replayed
 from heartjax.prepare.copies import copy_groups
 
 
@@ -29,8 +28,8 @@ def rows_seen_in_training(data: Dataset, X: pd.DataFrame, y: pd.Series) -> dict[
     """Mark the rows that are not new, by reason. `X` is read like `data.with_group_column()`."""
     seen = {}
     if data.group is not None:
-        seen[f"share their {data.group!r} with training rows"] = X[data.group].notna().to_numpy()
-    return seen | {"are copies of training rows": _copies(data, X[data.X.columns], y)}
+        seen[f"whose {data.group!r} has training rows"] = X[data.group].notna().to_numpy()
+    return seen | {"copied from the training rows": _copies(data, X[data.X.columns], y)}
 
 
 def score_rows(
@@ -38,10 +37,10 @@ def score_rows(
 ) -> Scored:
     """Score the rows whose truth is known, but for those that `seen` marks."""
     scored, sentences = np.ones(len(rows.truth), bool), []
-    unknown = {"have no label that the training rows have": np.isnan(rows.truth)}
+    unknown = {"with no label that the training rows have": np.isnan(rows.truth)}
     for reason, marked in {**unknown, **seen}.items():
         if count := (marked & scored).sum():
-            sentences.append(f"{count:,} of them {reason}, and are not scored.")
+            sentences.append(f"Not scored: {counted(count, 'row')} {reason}.")
         scored &= ~marked
     if not scored.any():
         return Scored(sentences, None, None)
@@ -51,8 +50,7 @@ def score_rows(
     rows = Untouched(classes, *kept)
     if len(classes):
         rows = rows._replace(truth=rows.truth.astype(np.intp))
-    replayed = _ReplayedClasses(rows) if len(classes) else _ReplayedValues(rows)
-    tested = (replayed, np.empty((scored.sum(), 1)), rows.truth, len(classes))
+    tested = (_replayed(rows), np.empty((scored.sum(), 1)), rows.truth, len(classes))
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
         scores = {metric.name: metric.score(*tested)}
         scores |= classifier_scores(*tested) if len(classes) else {}
@@ -65,35 +63,15 @@ def score_rows(
     return Scored(sentences, scores, rows)
 
 
-class _Replayed(BaseEstimator):
-    """Gives a scorer the predictions that were made, which follow the user's threshold."""
-
-    def __init__(self, rows: Untouched):
-        self.rows = rows
-
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return self.rows.predicted
-
-
-class _ReplayedValues(RegressorMixin, _Replayed):
-    pass
-
-
-class _ReplayedClasses(ClassifierMixin, _Replayed):
-    @property
-    def classes_(self) -> np.ndarray:
-        return np.arange(len(self.rows.classes))
-
-    @available_if(lambda self: self.rows.probabilities is not None)
-    def predict_proba(self, matrix: np.ndarray) -> np.ndarray | None:
-        return self.rows.probabilities
-
-    @available_if(lambda self: self.rows.probabilities is None)
-    def decision_function(self, matrix: np.ndarray) -> np.ndarray:
-        ranking = self.rows.ranking
-        if ranking is None:
-            ranking = (self.rows.predicted[:, None] == self.classes_).astype(float)
-        return ranking[:, 1] if len(self.classes_) == 2 else ranking
+def _replayed(rows: Untouched) -> Replayed:
+    """Give a scorer the predictions that were made, which follow the user's threshold."""
+    answers, classes = {"predict": rows.predicted}, np.arange(len(rows.classes))
+    if rows.probabilities is not None:
+        answers["predict_proba"] = rows.probabilities
+    elif len(classes):
+        ranking = np.eye(len(classes))[rows.predicted] if rows.ranking is None else rows.ranking
+        answers["decision_function"] = ranking[:, 1] if len(classes) == 2 else ranking
+    return Replayed(answers, classes)
 
 
 def _numbered(patients: pd.Series) -> np.ndarray:

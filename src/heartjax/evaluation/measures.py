@@ -16,7 +16,6 @@ from heartjax.evaluation import calibration
 from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.decision_curve import net_benefit
 from heartjax.evaluation.jackknife import Figure, Figures, share, with_intervals
-from heartjax.evaluation.positive import with_positive_last
 from heartjax.evaluation.statistics import ALPHA
 
 MOST_CLASSES = 10  # the commonest, where each class is shown by itself
@@ -93,8 +92,8 @@ def measures(source: Assessment | Untouched, threshold: float = 0.5) -> Measures
 
 
 def untouched_of(source: Assessment | Untouched) -> Untouched:
-    """Return the predictions. Of an assessment's two classes, the disease comes second."""
-    return with_positive_last(source.untouched) if isinstance(source, Assessment) else source
+    """Return the predictions."""
+    return source.untouched if isinstance(source, Assessment) else source
 
 
 def checked_threshold(threshold: object) -> float:

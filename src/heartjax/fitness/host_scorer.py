@@ -10,10 +10,10 @@ import pandas as pd
 
 from heartjax import threads
 from heartjax.errors import InputError
+from heartjax.fitness import replayed
 from heartjax.fitness.fitting import ModelInput, NoColumnsLeft, fit
 from heartjax.fitness.memo import Memo
 from heartjax.fitness.metrics import Metric
-from heartjax.fitness.pooled import PooledPredictions
 from heartjax.fitness.sample import Sample
 from heartjax.hints import Estimator
 from heartjax.workers import in_processes
@@ -97,7 +97,7 @@ def _pooled_score(
     metric: Metric, sample: Sample, columns: np.ndarray, fits: Iterator[Any]
 ) -> float:
     classes = np.arange(sample.n_classes) if sample.labels is None else sample.labels
-    pooled = PooledPredictions((each[:2] for each in fits), classes)
+    pooled = replayed.pooled((each[:2] for each in fits), classes)
     truth = sample.targets[sample.test_rows]
     truth = truth if sample.labels is None else sample.labels[truth]
     try:

@@ -78,21 +78,19 @@ def _preparation(findings: Findings) -> Iterator[str]:
         yield "No feature had missing values."
     if indicators.any():
         yield "Categories were coded as indicators, and selected whole."
-    if findings.selector.candidates_ is not None:
-        scale = "standard"  # the automatic choice's models scale for themselves
-    if scale is not None:
+    if findings.selector.candidates_ is not None:  # auto's models scale for themselves
+        yield "Features were standardised on the training rows, and two-valued ones to a gap of 2."
+    elif scale is not None:
         yield f"Features were {_SCALES[scale]} on the training rows."
 
 
 def _selection(findings: Findings) -> Iterator[str]:
     selector, data = findings.selector, findings.data
-    yield selector.procedure(data.y.to_numpy()).describe()
+    yield selector.procedure(data.y.to_numpy()).describe(findings.assessment.baseline_count)
     metric = findings.assessment.metric
     score = f"The score was {_METRICS.get(metric, metric)}"
-    if selector.candidates_ is None:
-        yield f"{score} of {selector.family_}, {_inner_folds(selector.cv, data.groups)}."
-    else:
-        yield f"{score}."
+    model = f" of {selector.family_}" * (selector.candidates_ is None)
+    yield f"{score}{model}, {_inner_folds(selector.cv, data.groups)}."
     if selector.max_rows is not None and len(data.X) > selector.max_rows:
         yield f"Each search used a random sample of at most {selector.max_rows:,} rows."
     if always := as_list(selector.always):

@@ -33,9 +33,8 @@ class Logistic(ClassifierMixin, BaseEstimator):
         self.classes_, self.n_features_in_ = np.unique(y), np.shape(X)[1]
         C = real_number("C", self.C, low=1e-12)
         model = LogisticRegression(class_weight=self.class_weight, tol=self.tol, max_iter=1000)
-        strength = {"alpha": 1 / C} if hasattr(model, "alpha") else {"C": C}
         solver = newton_solver(np.asarray(X, np.float64), len(self.classes_))
-        model.set_params(fit_intercept=len(self.classes_) > 2, solver=solver, **strength)
+        penalised(model, 1 / C).set_params(fit_intercept=len(self.classes_) > 2, solver=solver)
         self.conditioning_ = Conditioning(C, model.fit_intercept).fit(self._with_intercept(X))
         self.model_ = model.fit(self._design(X), y)
         return self
@@ -84,6 +83,11 @@ def newton_solver(matrix: np.ndarray, n_classes: int) -> str:
     unscaled = np.sqrt((matrix**2).mean(axis=0)).max() > _MOST_SCALED_SIZE
     most = _MOST_UNSCALED_COEFFICIENTS if unscaled else _MOST_CHOLESKY_COEFFICIENTS
     return "newton-cholesky" if coefficients <= most else "newton-cg"
+
+
+def penalised(model: LogisticRegression, penalty: float) -> LogisticRegression:
+    """Set the strength of the L2 penalty, under the name that this scikit-learn has for it."""
+    return model.set_params(**{"alpha": penalty} if hasattr(model, "alpha") else {"C": 1 / penalty})
 
 
 def inverse_penalty(estimator: Any) -> float:

@@ -1,4 +1,4 @@
-"""Let a scorer judge the predictions of all folds at once."""
+"""Let a scorer judge predictions that were made already, such as those of all folds at once."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -6,32 +6,26 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from heartjax.fitness.fitting import OnLabels
 
 
 def _recorded(method: str) -> Callable[..., Any]:
-    return available_if(lambda pooled: method in pooled.answers)
+    return available_if(lambda model: method in model.answers)
 
 
-class PooledPredictions(BaseEstimator):
-    """Stands in for a fitted estimator, and answers with what each fold's model predicted.
+class Replayed(BaseEstimator):
+    """Stands in for a fitted estimator, and gives the same answers whatever it is asked.
 
     Args:
-        fits: Each fold's fitted estimator, with its test matrix.
-        classes: The labels that the models were fitted on; empty for regression.
+        answers: What each method returns, by name: `predict`, and any of the two others below.
+        classes_: The labels that the answers are in; empty for regression.
     """
 
-    def __init__(self, fits: Iterable[tuple[Any, np.ndarray]], classes: np.ndarray):
-        by_fold = []
-        for fitted, tests in fits:  # one at a time, since a KNN holds all its training rows
-            model = fitted.fitted if isinstance(fitted, OnLabels) else fitted
-            by_fold.append(_answers(model, tests, classes))
-        self.classes_, self._tags = classes, get_tags(model)
-        methods = [name for name in by_fold[0] if all(name in each for each in by_fold)]
-        self.answers = {name: np.concatenate([each[name] for each in by_fold]) for name in methods}
+    def __init__(self, answers: dict[str, np.ndarray], classes_: np.ndarray):
+        self.answers, self.classes_ = answers, classes_
 
     def predict(self, X: object) -> np.ndarray:
         return self.answers["predict"]
@@ -48,7 +42,21 @@ class PooledPredictions(BaseEstimator):
         return self.answers["decision_function"]
 
     def __sklearn_tags__(self) -> Tags:
-        return self._tags
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "classifier" if len(self.classes_) else "regressor"
+        return tags
+
+
+def pooled(fits: Iterable[tuple[Any, np.ndarray]], classes: np.ndarray) -> Replayed:
+    """Replay what each fold's fitted estimator says of its test matrix."""
+    by_fold = []
+    for fitted, tests in fits:  # one at a time, since a KNN holds all its training rows
+        model = fitted.fitted if isinstance(fitted, OnLabels) else fitted
+        by_fold.append(_answers(model, tests, classes))
+    methods = [name for name in by_fold[0] if all(name in each for each in by_fold)]
+    return Replayed(
+        {name: np.concatenate([each[name] for each in by_fold]) for name in methods}, classes
+    )
 
 
 def _answers(model: Any, tests: np.ndarray, classes: np.ndarray) -> dict[str, np.ndarray]:
