@@ -29,9 +29,9 @@ def abess(X, y):
     except ImportError as error:
         raise Skipped("It needs abess and boruta, from pip.") from error
     if y.max() == 1:
-        model = linear.LogisticRegression(cv=5).fit(X, y)
+        model = linear.LogisticRegression().fit(X, y)
         return model.coef_ != 0, lambda new: _both(expit(new @ model.coef_ + model.intercept_))
-    model = linear.MultinomialRegression(cv=5).fit(X, y)
+    model = linear.MultinomialRegression().fit(X, y)
     return model.coef_.any(axis=1), lambda new: softmax(new @ model.coef_ + model.intercept_, 1)
 
 

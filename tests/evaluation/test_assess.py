@@ -61,7 +61,7 @@ def test_the_interval_allows_for_rows_shared_between_folds(assessment):
 
 def test_each_row_gets_one_untouched_prediction(assessment):
     untouched = assessment.untouched
-    assert untouched.classes.tolist() == ["ill", "well"]
+    assert untouched.classes.tolist() == ["well", "ill"]
     assert np.bincount(untouched.truth).tolist() == [60, 60]
     hits = untouched.predicted == untouched.truth
     assert hits.mean() == pytest.approx(assessment.scores[:4].mean())
