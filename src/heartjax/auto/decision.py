@@ -14,9 +14,7 @@ from heartjax.engine.result import SearchResult
 from heartjax.engine.spec import SearchSpec
 from heartjax.fitness.problem import Problem
 
-# The shares by which the loss must fall to earn a feature, and a less simple family. The second is
-# divided by the root of the rows, as the noise in a loss is.
-_FEATURE_HANDICAP, _FAMILY_HANDICAP = 0.002, 0.8
+_FEATURE_HANDICAP = 0.002  # each feature must lower the loss by this share
 
 
 class Decision(NamedTuple):
@@ -59,10 +57,8 @@ def decide(
     scores, penalties = np.array([each.score for each in trials]), weights.penalties(masks)
     fitness = np.asarray(weights.fitness(scores, penalties))
     losses = np.asarray(weights.fitness(scores, 0 * penalties))
-    handicaps = np.array(
-        [0.0 if FAMILIES[each.family].simplest else _FAMILY_HANDICAP for each in trials]
-    )
-    handicaps /= np.sqrt(len(problem.sample.targets))
+    handicaps = np.array([FAMILIES[each.family].handicaps[each.proposal.search] for each in trials])
+    handicaps /= np.sqrt(len(problem.sample.targets))  # as the noise in a loss falls
     handicaps += _FEATURE_HANDICAP * weights.sizes(masks)
     table = pd.DataFrame(
         {

@@ -14,14 +14,14 @@ class Family(NamedTuple):
     Attributes:
         words: What a report calls it, for classes and for values.
         fit: Takes a lesson, the number of trees for any forest, and a seed.
-        searches: Whose subsets it is tried on.
-        simplest: Whether it wins where the evidence is level.
+        handicaps: The searches whose subsets it is tried on. Each has a number which, over the root
+            of the rows, is the share of loss that is added before candidates are compared. It is
+            higher for a less simple model, and for a search whose subsets often win by luck.
     """
 
     words: tuple[str, str]
     fit: Callable[[Lesson, int, int], Learner]
-    searches: tuple[str, ...]
-    simplest: bool = False
+    handicaps: dict[str, float]
 
     def called(self, classifies: bool) -> str:
         return self.words[not classifies]
@@ -31,22 +31,21 @@ FAMILIES = {
     "linear": Family(
         ("logistic regression", "ridge regression"),
         lambda lesson, trees, seed: Linear(lesson, _PENALTY),
-        ("forward", "forest"),
-        simplest=True,
+        {"forward": 0.4, "forest": 0.0},
     ),
     "weak_penalty": Family(
         ("weakly penalised logistic regression", "weakly penalised ridge regression"),
         lambda lesson, trees, seed: Linear(lesson, _WEAK_PENALTY),
-        ("forward",),
+        {"forward": 1.0},
     ),
     "kernel": Family(
         ("kernel ridge regression", "kernel ridge regression"),
         lambda lesson, trees, seed: KernelRidge(lesson),
-        ("neighbours",),
+        {"neighbours": 2.4},
     ),
     "forest_and_kernel": Family(
         ("a forest averaged with a kernel model", "a forest averaged with a kernel model"),
         ForestAndKernel,
-        ("forest",),
+        {"forest": 0.5},
     ),
 }

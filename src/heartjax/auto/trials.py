@@ -59,7 +59,7 @@ def try_all(
         (name, proposal)
         for proposal in sorted(proposals, key=lambda each: each.step)
         for name, family in FAMILIES.items()
-        if proposal.search in family.searches
+        if proposal.search in family.handicaps
     ]
     scores: dict[tuple[str, int, bytes], np.ndarray] = {}  # searches often agree on a subset
     trials: list[Trial] = []
