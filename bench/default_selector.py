@@ -30,7 +30,7 @@ def quality():
         means = by_method.agg({"auc": "mean", "features": "median"})
         rows.append({"Table": f"**Mean, {label}**", **_cells(means)})
     times = found.groupby("method", sort=False)["seconds"].median()
-    rows.append({"Table": "Median seconds a fit", **times.map("{:.1f}".format)})
+    rows.append({"Table": "Median CPU seconds a fit", **times.map("{:.1f}".format)})
     return markdown(rows)
 
 
@@ -45,9 +45,9 @@ def compared(name, methods=(_OURS, *PEERS), seed=1):
     for method in methods:
         risks, measured = np.zeros((len(y), y.max() + 1)), []
         for train, test in folds:
-            start = time.perf_counter()
+            start = time.process_time()
             features, predict = _fitted(method, X.iloc[train], y[train])
-            elapsed = time.perf_counter() - start
+            elapsed = time.process_time() - start
             risks[test] = predict(X.iloc[test])
             measured.append((100 * _auc(y[test], risks[test]), features, elapsed))
         means = dict(

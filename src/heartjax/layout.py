@@ -70,7 +70,7 @@ class Layout:
         return jax.lax.cond(index >= 0, compute, never)
 
 
-def current_layout(batch: int | None = None) -> Layout:
+def current_layout() -> Layout:
     """Return the layout that `HEARTJAX_LAYOUT` names, or else the one for JAX's device."""
     name = os.environ.get(VARIABLE, "").strip().lower()
     if name not in ("", "cpu", "gpu"):
@@ -78,4 +78,4 @@ def current_layout(batch: int | None = None) -> Layout:
     share_the_gpu_among_workers()
     device = jax.local_devices()[0]
     memory = (device.memory_stats() or {}).get("bytes_limit") or _HOST_BYTES
-    return Layout(name == "gpu" if name else device.platform != "cpu", memory, batch)
+    return Layout(name == "gpu" if name else device.platform != "cpu", memory)

@@ -11,7 +11,14 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from heartjax import settings
 from heartjax.auto.choose import choose
-from heartjax.auto.neighbours import NEIGHBOURS, default_metric, search_options, with_budget
+from heartjax.auto.families import PENALTY, WEAK_PENALTY
+from heartjax.auto.neighbours import (
+    FEWEST_ROWS,
+    NEIGHBOURS,
+    default_metric,
+    search_options,
+    with_budget,
+)
 from heartjax.auto.pool import MOST_FEATURES
 from heartjax.auto.proposals import SIZES
 from heartjax.engine.batch import rescaled
@@ -115,13 +122,14 @@ class AutoProcedure(Procedure):
         return screening * (features > MOST_FEATURES) + (
             "Three searches proposed subsets of several sizes"
             f"{f', up to {SIZES[-1]}' * (features > SIZES[-1])}: forward steps by least squares, "
-            "recursive elimination with extremely randomised trees, and, where the rows allowed, a "
-            f"wrapper search with {NEIGHBOURS} nearest neighbours. They were repeated in inner "
-            "folds, whose held-out rows scored the subsets with "
-            f"{'L2-penalised logistic' if classifies else 'ridge'} regression at two strengths, "
-            "kernel ridge regression, and the mean of that and a forest. The best model and size "
-            "were kept, with a preference for the simpler and the smaller, and the same held-out "
-            "predictions calibrated the model."
+            "recursive elimination with extremely randomised trees, and a wrapper search with "
+            f"{NEIGHBOURS} nearest neighbours (on {FEWEST_ROWS} rows or more). They were repeated "
+            "in inner folds, whose held-out rows scored the subsets with "
+            f"{'L2-penalised logistic' if classifies else 'ridge'} regression "
+            f"(a penalty of {PENALTY:g}, or a weak one of {WEAK_PENALTY:g}), kernel ridge "
+            "regression, and the mean of that and a forest. The best model and size were kept, "
+            "with a preference for the simpler and the smaller. The same held-out predictions "
+            f"calibrated it, by {'Platt scaling' if classifies else 'a straight line'}."
         )
 
 
@@ -142,10 +150,8 @@ def procedure_of(
         return Procedure(options, spec)
 
     metric = named_metric(problem.metric)
-    if metric is None or metric.needs == "estimator":
-        values = is_continuous(labels)
-    else:
-        values = metric.needs == "value"
+    told = None if metric is None else metric.judges_values
+    values = is_continuous(labels) if told is None else told
     options["model"] = DummyRegressor() if values else DummyClassifier()
     if metric is None:
         options["metric"] = default_metric(not values)

@@ -13,6 +13,8 @@ from sklearn.metrics import f1_score, get_scorer, make_scorer, r2_score, roc_auc
 
 import heartjax as hj
 from heartjax.auto import choose
+from heartjax.handover.equation import equation
+from heartjax.handover.form import Form
 
 ROWS, NAMES = 240, list("abcdef")
 
@@ -59,6 +61,24 @@ def test_an_interaction_gets_a_curved_model_with_calibrated_risks():
     assert roc_auc_score(new_labels, risks) > 0.83
     odds = np.log(risks / (1 - risks))[:, None]
     assert 0.75 < LogisticRegression().fit(odds, new_labels).coef_.item() < 1.25
+
+
+def test_one_wild_cell_spoils_neither_the_choice_nor_the_risks_nor_the_equation():
+    data = hj.load(X.assign(b=np.append(1e6, X["b"][1:]), label=Y))
+    selector = quick().fit(data.X, data.y)
+    assert (selector.family_, selector.selected_) == ("logistic regression", ["b", "e"])
+    assert np.abs(selector.predict_proba(NEW)[:, 1] - risk(NEW)).mean() < 0.05
+    assert "'b' lie very far" in selector.notes_[0]
+    written = equation(selector.model_, Form.of(data, selector.selected_), data.y)
+    assert written.table["at_most"].dropna().tolist() == [pytest.approx(X["b"][1:].max())]
+    assert "min(b, " in written.text
+
+
+def test_numbered_classes_are_amounts_under_a_regression_scorer():
+    scores = X["a"].head(30).mul(2).round().astype(int)
+    assert "taken as classes" in quick(max_features=1).fit(X[:30], scores).notes_[0]
+    selector = quick(max_features=1, metric="neg_median_absolute_error").fit(X[:30], scores)
+    assert "ridge" in selector.family_
 
 
 def test_pure_noise_gets_risks_near_the_rate():

@@ -15,7 +15,7 @@ from heartjax.auto.estimators import CalibratedClassifier, CalibratedRegressor
 from heartjax.auto.learners import Forest, KernelRidge, Lesson, Linear
 from heartjax.auto.pool import MOST_FEATURES, Pool
 from heartjax.auto.rankings import forest_path, forward_path
-from heartjax.auto.scales import Scales, softened
+from heartjax.auto.scales import Scales, limits_of, softened
 from heartjax.auto.trials import inner_folds
 
 X = np.random.default_rng(0).normal(size=(120, 8))
@@ -24,7 +24,7 @@ VALUES = 2 * X[:, 3] - X[:, 5] + np.random.default_rng(1).normal(size=120)
 
 def pool_of(X, y, **options):
     problem = hj.Problem(X, y, DummyClassifier(), **options)
-    return Pool.of(problem, np.arange(len(X)))
+    return Pool.of(problem, problem.sample, np.arange(len(X)))
 
 
 def test_a_rare_sign_weighs_no_more_than_a_common_one():
@@ -32,6 +32,13 @@ def test_a_rare_sign_weighs_no_more_than_a_common_one():
     scaled = Scales(matrix)(matrix)
     np.testing.assert_allclose(np.ptp(scaled, axis=0)[[0, 1, 3]], [2, 2, 0])
     assert scaled[:, 2].std() == pytest.approx(1)
+
+
+def test_only_values_far_from_all_others_are_limited():
+    ages = np.append(np.arange(30, 80), [999, -999])
+    mostly_zero, flag = np.append(np.zeros(48), [5, 20, 90, 300]), np.arange(52) == 0
+    limits = limits_of(np.column_stack([ages, ages.clip(30), mostly_zero, flag, 0 * ages]))
+    assert limits.T.tolist() == [[30, 79], [-np.inf, 79], *[[-np.inf, np.inf]] * 3]
 
 
 def test_the_kernel_model_is_scikit_learns_on_the_same_kernel():
@@ -82,7 +89,7 @@ def test_classes_that_part_fully_get_no_certainty_and_reversed_scores_none_of_th
     targets = np.arange(20) % 2
     scores = np.column_stack([0 * targets, 5.0 * targets])
     assert Calibration.of(scores, targets).probabilities(scores).max() == pytest.approx(
-        11 / 12, 1e-3
+        11 / 12, 0.02
     )
     risks = Calibration.of(-scores, targets).probabilities(-scores)
     np.testing.assert_allclose(risks, 0.5, atol=0.01)

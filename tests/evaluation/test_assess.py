@@ -113,7 +113,7 @@ def test_regression_is_assessed_by_r2():
     assert (found.metric, found.classifiers) == ("r2", None)
     assert 0.65 < found.estimate < 0.9  # the noise leaves 0.82 to explain
     assert 0.65 < found.baselines.loc["tuned ridge regression", "estimate"] < 0.9
-    assert -0.2 < found.chance < 0
+    assert found.chance == 0
 
 
 def test_repeated_patients_do_not_inflate_the_estimate():

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from heartjax.evaluation import baselines
 from heartjax.evaluation.baselines import FOREST, LOGISTIC, RIDGE, standard_models
 from heartjax.evaluation.chance import chance_score
-from heartjax.fitness.models.linear.logistic import inverse_penalty
+from heartjax.fitness.models.linear.logistic import inverse_penalty, penalised
 from heartjax.fitness.task import define_task
 
 
@@ -25,7 +25,7 @@ def test_the_penalty_is_the_one_that_scikit_learn_cross_validates_best(columns, 
     def loss(penalty):
         if not classes:
             return mean_squared_error(y, cross_val_predict(Ridge(penalty), scale(X), y, cv=folds))
-        model = baselines._penalised(LogisticRegression(), penalty)
+        model = penalised(LogisticRegression(), penalty)
         return log_loss(y, cross_val_predict(model, scale(X), y, cv=folds, method="predict_proba"))
 
     linear = standard_models(X, y, groups, classes, 0)[LOGISTIC if classes else RIDGE][-1]

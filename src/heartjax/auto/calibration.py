@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 _LEAST_SLOPE = 0.01  # scores that tell nothing give about the mean, and keep their order
+_PRIOR = 1.0  # the precision of a belief that the slope is 1, which steadies it on a few rows
 
 
 class Calibration(NamedTuple):
@@ -48,8 +49,10 @@ def _for_classes(scores: np.ndarray, targets: np.ndarray) -> list[float]:
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(point[0] * centred + point[1:], axis=1)
         errors = np.exp(logs) - wanted
-        gradient = np.append((errors * centred).sum(), errors.sum(axis=0))
-        return -(wanted * logs).sum() / len(targets), gradient / len(targets)
+        pull = _PRIOR * (point[0] - 1)
+        loss = pull * (point[0] - 1) / 2 - (wanted * logs).sum()
+        gradient = np.append(pull + (errors * centred).sum(), errors.sum(axis=0))
+        return loss / len(targets), gradient / len(targets)
 
     start = np.append(1.0, np.log(wanted.mean(axis=0)))
     bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * n_classes

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from heartjax.auto.calibration import Calibration
 from heartjax.auto.families import FAMILIES
 from heartjax.auto.learners import Learner, Lesson, Linear
-from heartjax.auto.scales import Scales
+from heartjax.auto.scales import Scales, limits_of
 
 TREES = 200
 
@@ -21,6 +21,7 @@ class _Calibrated(BaseEstimator):
     """`slope` and `offsets` are fixed, since only rows that the selection never saw can tell them.
 
     A linear family also has `coef_` and `intercept_`, calibrated and for the columns as given.
+    Values beyond `limits_`, `(2, columns)`, count as those.
     """
 
     def __init__(self, family: str, slope: float, offsets: Sequence[float], random_state: int):
@@ -31,7 +32,9 @@ class _Calibrated(BaseEstimator):
 
     def _fit(self, X: ArrayLike, targets: np.ndarray, n_classes: int) -> Self:
         matrix = np.asarray(X, np.float64)
-        self.n_features_in_, self.scales_ = matrix.shape[1], Scales(matrix)
+        self.n_features_in_, self.limits_ = matrix.shape[1], limits_of(matrix)
+        matrix = matrix.clip(*self.limits_)
+        self.scales_ = Scales(matrix)
         lesson = Lesson(self.scales_(matrix), targets, n_classes)
         with unchecked():
             self.learner_: Learner = FAMILIES[self.family].fit(lesson, TREES, self.random_state)
@@ -49,7 +52,7 @@ class _Calibrated(BaseEstimator):
         return Calibration(self.slope, list(self.offsets))
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
-        return self.learner_.scores(self.scales_(np.asarray(X, np.float64)))
+        return self.learner_.scores(self.scales_(np.asarray(X, np.float64).clip(*self.limits_)))
 
 
 class CalibratedClassifier(ClassifierMixin, _Calibrated):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from heartjax.auto.learners import ForestAndKernel, KernelRidge, Learner, Lesson, Linear
 
-_PENALTY, _WEAK_PENALTY = 5.0, 0.03
+PENALTY, WEAK_PENALTY = 5.0, 0.03
 
 
 class Family(NamedTuple):
@@ -30,12 +30,12 @@ class Family(NamedTuple):
 FAMILIES = {
     "linear": Family(
         ("logistic regression", "ridge regression"),
-        lambda lesson, trees, seed: Linear(lesson, _PENALTY),
+        lambda lesson, trees, seed: Linear(lesson, PENALTY),
         {"forward": 0.4, "forest": 0.0},
     ),
     "weak_penalty": Family(
         ("weakly penalised logistic regression", "weakly penalised ridge regression"),
-        lambda lesson, trees, seed: Linear(lesson, _WEAK_PENALTY),
+        lambda lesson, trees, seed: Linear(lesson, WEAK_PENALTY),
         {"forward": 1.0},
     ),
     "kernel": Family(

@@ -17,7 +17,7 @@ from heartjax.prepare.splits import UpTo
 
 NEIGHBOURS = 5
 _FOLDS = UpTo(5)
-_FEWEST_ROWS, _MOST_ROWS = 30, 600
+FEWEST_ROWS, _MOST_ROWS = 30, 600
 _MOST_COLUMNS = 8  # few features interact at once, and a short list is the quickest to score
 _SUBSETS_PER_FEATURE, _MOST_SUBSETS = 25, 2400
 
@@ -43,7 +43,7 @@ def neighbour_paths(
 ) -> tuple[list[np.ndarray], int]:
     """Return each pool's path, or none if rows are too few, and the subsets that were submitted."""
     largest = min(max(sizes), _MOST_COLUMNS)
-    if not largest or min(len(pool.lesson.targets) for pool in pools) < _FEWEST_ROWS:
+    if not largest or min(len(pool.lesson.targets) for pool in pools) < FEWEST_ROWS:
         return [], 0
     try:
         problems = [_problem(pool, largest, spec, size_penalty) for pool in pools]

@@ -7,6 +7,7 @@ import numpy as np
 from heartjax.auto.learners import Lesson
 from heartjax.auto.scales import Scales, softened
 from heartjax.fitness.problem import Problem
+from heartjax.fitness.sample import Sample
 
 MOST_FEATURES = 500
 
@@ -31,9 +32,9 @@ class Pool(NamedTuple):
     places: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, rows: np.ndarray) -> "Pool":
-        """Take `rows` of the problem's sample. No other row plays a part."""
-        rules, sample = problem.constraints, problem.sample
+    def of(cls, problem: Problem, sample: Sample, rows: np.ndarray) -> "Pool":
+        """Take `rows` of `sample`, which is the problem's own without its wild values."""
+        rules = problem.constraints
         places = np.full(problem.n_features, -1)
         places[rules.free] = np.arange(len(rules.free))
         owners, required = problem.columns(places[rules.leaders]), problem.columns(rules.always)

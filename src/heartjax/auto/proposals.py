@@ -13,6 +13,7 @@ from heartjax.auto.pool import Pool
 from heartjax.auto.rankings import forest_path, forward_path
 from heartjax.engine.spec import SearchSpec
 from heartjax.fitness.problem import Problem
+from heartjax.fitness.sample import Sample
 from heartjax.hints import Fold
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 17, 22, 30, 40)
@@ -34,10 +35,12 @@ class Proposal(NamedTuple):
     mask: np.ndarray
 
 
-def propose(problem: Problem, folds: list[Fold], spec: SearchSpec) -> tuple[list[Proposal], int]:
+def propose(
+    problem: Problem, sample: Sample, folds: list[Fold], spec: SearchSpec
+) -> tuple[list[Proposal], int]:
     """Return the proposals, and how many subsets the optimizer submitted."""
-    every_row = np.arange(len(problem.sample.targets))
-    pools = [Pool.of(problem, rows) for rows in (*(train for train, _ in folds), every_row)]
+    every_row = np.arange(len(sample.targets))
+    pools = [Pool.of(problem, sample, rows) for rows in (*(train for train, _ in folds), every_row)]
     sizes = _sizes(problem, pools[0].n_features)
     forward, forest = (
         partial(forward_path, sizes=sizes),

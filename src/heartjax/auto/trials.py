@@ -1,5 +1,6 @@
 """Try each family of model on each proposal, on the test rows of the inner folds."""
 
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,9 +17,11 @@ from heartjax.engine.pacing import is_past
 from heartjax.fitness.fitting import OnLabels
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.replayed import Replayed
+from heartjax.fitness.sample import Sample
 from heartjax.hints import Fold, Progress
 
 MOST_FOLDS = 10
+_FEWEST_ROWS_FOR_THREADS = 400  # smaller fits spend their time in Python, and hold the GIL
 _TREES = 32  # enough to compare sizes; the final model has more
 
 
@@ -48,6 +51,7 @@ def inner_folds(problem: Problem) -> list[Fold]:
 
 def try_all(
     problem: Problem,
+    sample: Sample,
     folds: list[Fold],
     proposals: list[Proposal],
     seed: int,
@@ -63,13 +67,15 @@ def try_all(
     ]
     scores: dict[tuple[str, int, bytes], np.ndarray] = {}  # searches often agree on a subset
     trials: list[Trial] = []
+    held_out = partial(_held_out, problem, sample, folds, seed)
+    at_once = 1 if len(sample.targets) < _FEWEST_ROWS_FOR_THREADS else None
     for _, members in groupby(pairs, lambda pair: pair[1].step):
         if trials and is_past(deadline):
             break
         own = list(members)
         keys = [[(name, at, m.tobytes()) for at, m in enumerate(p.by_fold)] for name, p in own]
         new = list(dict.fromkeys(key for each in keys for key in each if key not in scores))
-        found = threads.in_threads(lambda key: _held_out(problem, folds, key, seed), new)
+        found = threads.in_threads(held_out, new, at_once)
         scores.update(zip(new, found, strict=True))
         for (name, proposal), each in zip(own, keys, strict=True):
             pooled = np.concatenate([scores[key] for key in each])
@@ -79,10 +85,10 @@ def try_all(
 
 
 def _held_out(
-    problem: Problem, folds: list[Fold], key: tuple[str, int, bytes], seed: int
+    problem: Problem, sample: Sample, folds: list[Fold], seed: int, key: tuple[str, int, bytes]
 ) -> np.ndarray:
     family, number, mask = key
-    sample, (train, test) = problem.sample, folds[number]
+    train, test = folds[number]
     matrix = sample.matrix[:, problem.columns(np.frombuffer(mask, bool))]
     scales = Scales(matrix[train])
     lesson = Lesson(scales(matrix[train]), sample.targets[train], sample.n_classes)

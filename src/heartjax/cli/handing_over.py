@@ -84,7 +84,7 @@ def hand_over(
         external = predicted(saved, new, "the test file", seen)
         if external.scores and not new.X[data.X.columns].notna().any().all():
             external.sentences.append(
-                "The file lacks some columns, so copies of training rows may go unnoticed."
+                "Not every column can be compared, so copies of training rows may go unnoticed."
             )
         tables[PREDICTIONS] = external.predictions
     return HandOver(sentences, tables, written, external)

@@ -6,7 +6,7 @@ from heartjax.cli import configured
 from heartjax.cli.configured import arguments, listed
 from heartjax.cli.handing_over import PREDICTIONS, digest, predicted
 from heartjax.cli.schemas import FormatSettings, PredictTaskSettings
-from heartjax.cli.task import Outcome, Task
+from heartjax.cli.task import Outcome, Record, Task
 from heartjax.data.sources import source_name
 from heartjax.errors import InputError
 from heartjax.evaluation.measures import measures
@@ -51,7 +51,7 @@ class PredictTask(Task[PredictTaskSettings]):
         model, name = self.model, source_name(self.source)
         threshold = model.threshold if self.settings.threshold is None else self.settings.threshold
         found = predicted(model, self.new, name, {}, self.settings.threshold)
-        record = {
+        record: Record = {
             "task": self.settings.task,
             "dataset": name,
             "rows": len(found.predictions),
@@ -64,7 +64,7 @@ class PredictTask(Task[PredictTaskSettings]):
             "test_scores": found.scores,
             "test_measures": None,
         }
-        answer = found.sentences
+        answer = [each for each in found.sentences if each not in found.cautions]
         first = Table(f"The first rows of {PREDICTIONS}.", found.predictions.head(_SHOWN_ROWS), 3)
         parts = [Section("Predictions", [first]), Section("Model and data", self.introduction())]
         if found.untouched is not None:
@@ -73,8 +73,8 @@ class PredictTask(Task[PredictTaskSettings]):
                 "test_measures": measured.to_dict(),
                 "warnings": [*found.cautions, *measured.warnings],
             }
-            answer = [*answer, *measured.warnings, _UNCHECKED]
+            answer = [*answer, _UNCHECKED]
             items = file_items(Measured(found.untouched, measured), name)
             parts.insert(0, Section("Performance", items))
-        page = Page(f"Predictions for {name}", answer, parts)
+        page = Page(f"Predictions for {name}", answer, parts, warnings=record["warnings"])
         return Outcome(page, record, {PREDICTIONS: found.predictions}, None)

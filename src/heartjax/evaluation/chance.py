@@ -29,7 +29,9 @@ def chance_score(task: LearningTask, targets: np.ndarray, folds: Sequence[Fold])
     """
     scores = np.array([_guesses(task, targets[train], targets[test]) for train, test in folds])
     scores = scores[np.isfinite(scores).all(axis=1)]
-    return float(scores.mean(axis=0).max()) if len(scores) else math.nan
+    best = float(scores.mean(axis=0).max()) if len(scores) else math.nan
+    # The training mean scores a little below 0, but a model that only beats that explains nothing.
+    return max(best, 0.0) if task.metric.name == "r2" else best
 
 
 def score_if_able(

@@ -43,6 +43,8 @@ def _estimate(found: "Assessment", spec: str) -> Iterator[str]:
             "As far as these rows show, that is no better than chance: guessing without the "
             f"features scores {found.chance:{spec}}."
         )
+    elif low <= found.chance:
+        yield f"That is wide, but each fold alone clearly beats chance ({found.chance:{spec}})."
 
 
 def _groups(found: "Assessment", spec: str) -> Iterator[str]:

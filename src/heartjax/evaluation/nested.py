@@ -168,10 +168,7 @@ def _assess(
 
 @contextmanager
 def _without_routine_warnings() -> Iterator[None]:
-    """Hide that a fold lacks a class, or that a baseline's weakest penalty converges slowly.
-
-    Filters are shared by all threads, so they must be set before those start.
-    """
+    """Hide that a fold lacks a class, or that a baseline's weakest penalty converges slowly."""
     with warnings.catch_warnings():
         modules = r"sklearn\.(metrics|linear_model\._logistic)"
         warnings.filterwarnings("ignore", category=UserWarning, module=modules)
@@ -231,10 +228,9 @@ def _judged(
     folders: list[Path | None],
     progress: Progress,
 ) -> Iterator[Outcome]:
-    folds = range(len(choices))
-    judged = threads.in_threads(
-        lambda at: outcome_of(choices[at], holdouts[at], judging, folders[at]), folds
-    )
-    for done, outcome in enumerate(judged, 1):
-        yield outcome
-        progress(_SEARCH_SHARE + (1 - _SEARCH_SHARE) * done / len(folds))
+    """One fold at a time: scikit-learn's forests empty the warning filters of other threads."""
+    for done, (choice, holdout, folder) in enumerate(
+        zip(choices, holdouts, folders, strict=True), 1
+    ):
+        yield outcome_of(choice, holdout, judging, folder)
+        progress(_SEARCH_SHARE + (1 - _SEARCH_SHARE) * done / len(choices))

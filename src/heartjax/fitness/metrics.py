@@ -64,6 +64,14 @@ class Metric:
         return self.bounds[1] == 0
 
     @property
+    def judges_values(self) -> bool | None:
+        """Whether it is for regression; None for a scorer that does not tell."""
+        if self.needs != "estimator":
+            return self.needs == "value"
+        function = getattr(self.reference, "_score_func", None)
+        return getattr(function, "__module__", None) == metrics.r2_score.__module__ or None
+
+    @property
     def perfect(self) -> float:
         """The score of perfect predictions."""
         return 0.0 if self.is_error else 1.0

@@ -1,7 +1,7 @@
 """A table, a model and a metric, as a function from feature masks to fitness."""
 
 from collections.abc import Sequence
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
 from functools import cached_property
 from typing import NoReturn
 
@@ -233,7 +233,7 @@ class Problem:
 
     def _attach(self) -> None:
         """Make what belongs to this process and its devices. Setting `evaluator` freezes all."""
-        task, layout = self.task, current_layout(self._batch)
+        task, layout = self.task, replace(current_layout(), batch=self._batch)
         rows = (self.matrix[self.rows.searched], self.targets[self.rows.searched])
         given = None if self.given is None else self.given.rows(self.rows.searched)
         self.sample, scorer = self._scorer(

@@ -51,7 +51,8 @@ def _out_of_range(column: Column, values: np.ndarray) -> Iterator[str]:
     low, lower, middle, upper, high = column.quartiles
     median, reach = float(np.median(values)), _FENCE * (upper - lower)
     fenced = reach > 0 and len(values) >= _FEWEST_FOR_A_MEDIAN
-    far = values[(values < 2 * low - high) | (values > 2 * high - low)]
+    margin = 0 if (low, high) == (0, 1) else high - low  # nothing lies beyond a share or a flag
+    far = values[(values < low - margin) | (values > high + margin)]
 
     def shown(value: float) -> str:
         cell = column.holding([value]).iloc[0]

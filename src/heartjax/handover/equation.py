@@ -38,11 +38,12 @@ class _Term:
     column: Column
     coefficients: np.ndarray
     level: Any = None  # of a category; None stands for a missing or other one
+    limits: tuple[float, float] = (-np.inf, np.inf)  # of a number
 
     def values(self, X: pd.DataFrame, levels: list[Any]) -> np.ndarray:
         cells = X[self.column.name]
         if self.column.levels is None:
-            return np.nan_to_num(numbers(cells), nan=self.column.quartiles[2])
+            return np.nan_to_num(numbers(cells), nan=self.column.quartiles[2]).clip(*self.limits)
         marked = ~cells.isin(levels) if self.level is None else cells.isin([self.level])
         return marked.to_numpy(float)
 
@@ -101,13 +102,23 @@ def _terms(
         if column.levels is None:
             slopes = weights @ (rows[1] - rows[0]) / ((own[1] - own[0]) or 1)
             intercepts = intercepts - slopes * column.quartiles[2]
-            terms.append(_Term(column, slopes))
+            terms.append(_Term(column, slopes, limits=_limits(model, own, rows)))
             continue
         for at, (level, row) in enumerate(zip(own, rows, strict=True)):
             too_rare = level is not None and at > 1 and (row == rows[-1]).all()
             if not too_rare:
                 terms.append(_Term(column, weights @ (row - rows[0]), level))
     return intercepts, terms
+
+
+def _limits(model: Predictor, values: list[float], rows: np.ndarray) -> tuple[float, float]:
+    """Put a model's bounds on one number into its units. `rows` are prepared from two `values`."""
+    at = np.abs(rows[1] - rows[0]).argmax()
+    if not hasattr(model.estimator_, "limits_") or rows[0, at] == rows[1, at]:
+        return -np.inf, np.inf
+    shares = (model.estimator_.limits_[:, at] - rows[0, at]) / (rows[1, at] - rows[0, at])
+    low, high = values[0] + shares * (values[1] - values[0])
+    return low, high
 
 
 def _reproduces(
@@ -137,6 +148,8 @@ def _table(
             column, row = term.column, {"coefficient": term.coefficients[at]}
             if column.levels is None:
                 row |= {"per": _UNITS.get(column.kind, "unit"), "if_missing": column.quartiles[2]}
+                bounds = zip(("at_least", "at_most"), term.limits, strict=True)
+                row |= {side: bound for side, bound in bounds if np.isfinite(bound)}
             else:
                 row["level"] = OTHER if term.level is None else spell(term.level)
                 row["reference_level"] = spell([*column.levels, OTHER][0])
@@ -146,7 +159,7 @@ def _table(
         with np.errstate(over="ignore"):  # a column in tiny units
             table["odds_ratio"] = np.exp(table["coefficient"]).where(table["feature"] != INTERCEPT)
     order = "class against feature per level reference_level coefficient odds_ratio if_missing"
-    return table[[name for name in order.split() if name in table]]
+    return table[[name for name in [*order.split(), "at_least", "at_most"] if name in table]]
 
 
 def _text(
@@ -181,4 +194,6 @@ def _factor(term: _Term) -> str:
         level = "missing or other" if term.level is None else spell(term.level)
         return f"[{column.name} is {level}]"
     units = {"M": " (in days since 1970-01-01)", "m": " (in days)"}
-    return column.name + units.get(column.kind, "")
+    factor, (low, high) = column.name + units.get(column.kind, ""), term.limits
+    factor = f"max({factor}, {low:.10g})" if np.isfinite(low) else factor
+    return f"min({factor}, {high:.10g})" if np.isfinite(high) else factor

@@ -79,7 +79,7 @@ def _preparation(findings: Findings) -> Iterator[str]:
     if indicators.any():
         yield "Categories were coded as indicators, and selected whole."
     if findings.selector.candidates_ is not None:  # auto's models scale for themselves
-        yield "Features were standardised on the training rows, and two-valued ones to a gap of 2."
+        yield "Features were standardised on the training rows, and two-valued ones coded -1 and 1."
     elif scale is not None:
         yield f"Features were {_SCALES[scale]} on the training rows."
 
@@ -97,6 +97,8 @@ def _selection(findings: Findings) -> Iterator[str]:
         yield f"Every subset was made to hold {_joined([str(each) for each in always])}."
     if selector.together:
         yield "Features that belong together were selected or left out as one."
+    if never := as_list(selector.never):
+        yield f"The candidates left out {_joined([str(each) for each in never])}."
     if selector.max_features is not None:
         yield f"No subset could hold more than {counted(selector.max_features, 'feature')}."
     if selector.costs is not None:

@@ -44,9 +44,9 @@ def _answer(findings: Findings) -> list[str]:
         events = findings.outer.rows.truth == 1
         answer.append(
             f"The positive class is {findings.data.y.name} = {positive!r} ({events.sum():,} of "
-            f"{counted(len(events), 'row')}). Every risk is the risk of that."
+            f"{counted(len(events), 'row')}). Risks are for that class."
         )
-    answer += found.sentences()
+    answer += [*found.sentences(), *selector.notes_]
     if test_file := findings.test_file:
         answer += [each for each in test_file.sentences if each not in test_file.cautions]
     return answer
@@ -107,6 +107,8 @@ def _size_section(findings: Findings) -> Section:
         f"{counted(len(findings.selector.selected_), 'feature')}. A size that is picked from this "
         "curve has seen these rows, so its score here is a little optimistic."
     )
+    if found.smallest_size < len(findings.selector.selected_):
+        intro += f" For a model that small, set max_features={found.smallest_size}."
     caption = "Score by size, averaged over the outer folds. Bars are one standard error."
     items: list[Item] = [
         intro,
@@ -123,7 +125,6 @@ def _search_section(findings: Findings) -> Section:
         "The scores in this section chose the model, so they are optimistic. Do not report them. "
         f"In the outer folds they averaged {number(found.search_scores.mean(), _PLACES)}, against "
         f"{number(found.estimate, _PLACES)} on untouched rows.",
-        *selector.notes_,
         *found.notes,
     ]
     if (candidates := selector.candidates_) is not None:

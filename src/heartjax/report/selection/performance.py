@@ -33,6 +33,7 @@ _NAMES = {
 _NAMES_FOR_VALUES = _NAMES | {"mean_predicted": "Mean predicted", "observed": "Mean observed"}
 _AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv")
 _OF_EACH_CLASS = ("auc", "calibration_slope", "mean_predicted", "observed", *_AT_THRESHOLD[:2])
+_CLEAR_POOLING_LOSS = 0.03
 _LEAST_CAUGHT = 0.3  # a lower sensitivity or specificity suggests another threshold
 
 
@@ -44,6 +45,12 @@ def performance_section(findings: Findings) -> Section:
         f"estimate at the top averages over all {len(found.scores)} folds, so it can differ, and "
         "its interval also allows for the training rows."
     )
+    pooled = outer.measures.table["estimate"].get("auc", found.estimate)
+    if found.metric.startswith("roc_auc") and pooled < found.estimate - _CLEAR_POOLING_LOSS:
+        intro += (
+            " The pooled AUC is clearly lower, since it also compares rows of different folds, "
+            "whose models learned different rates of each class."
+        )
     if outer.measures.threshold is not None:
         intro += " The threshold plays no part in that estimate, nor in the selection."
     if found.group_scores is not None:
