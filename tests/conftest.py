@@ -10,6 +10,13 @@ BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUBLIC_DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", BESIDE_CHECKOUT))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def small_baseline_forests():
+    """Every outer fold grows one, which would be most of many tests' time."""
+    with mock.patch("heartjax.evaluation.baselines.TREES", 10):
+        yield
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data files, which are not part of this repository."""

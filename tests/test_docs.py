@@ -35,7 +35,7 @@ def run_command(line, number):
         return
     searches = {"task=exhaustive", "task=predict"}.isdisjoint(arguments)
     smaller = ["iterations=4", "repeats=2"] if searches else []
-    if "task=select" in arguments:
+    if "task=select" in arguments or "--config-name" in arguments:  # mine.yaml selects
         smaller += ["assess.folds=2", "assess.repeats=1"]
     run = heartjax(f"hydra.run.dir=command-{number}", *arguments, *smaller)
     assert run.status == 0 and "Report:" in run.out, f"{line}\n{run.err}"

@@ -42,12 +42,14 @@ def test_real_names_need_no_second_layer_of_quotes(home, tmp_path):
         "data.target=1",
         "always=dose, daily",
         "never=[blood sugar [mg],site~2]",
+        "together=[[blood sugar [mg],site~2],[âge (années)]]",
         "costs.âge (années)=2",
         folder=tmp_path / "résultats (1), new",
     ).result()
     assert result["target"] == "1"
     assert result["selected"] == ["âge (années)", "dose, daily"]
     assert result["settings"]["costs"] == {"âge (années)": 2}
+    assert result["settings"]["together"] == [["blood sugar [mg]", "site~2"], ["âge (années)"]]
 
 
 @pytest.mark.parametrize("task", [SEARCH, SELECT], ids=["search", "select"])

@@ -26,6 +26,14 @@ def test_folds_that_agree_leave_the_uncertainty_of_their_rows(score):
     assert assessed([score] * 5).interval == pytest.approx(expected, abs=0.002)
 
 
+@pytest.mark.parametrize(("scores", "beats"), [([0.8, 0.95], True), ([0.55, 0.95], False)])
+def test_two_folds_beat_chance_only_if_each_clearly_does(scores, beats):
+    found = assessed(scores, chance=0.5)
+    assert found.interval[0] < 0.5
+    assert found.beats_chance is beats
+    assert ("no better than chance" in repr(found)) is not beats
+
+
 def test_perfect_folds_leave_some_doubt():
     exact = stats.binomtest(ROWS, ROWS).proportion_ci()
     assert 0.96 < assessed([1.0] * 5).interval[0] < exact.low

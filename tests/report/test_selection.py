@@ -43,6 +43,16 @@ def test_the_page_goes_from_the_answer_to_the_diagnostics(shifted):
     ]
 
 
+def test_the_default_model_is_named_saved_and_shown_among_its_candidates(tmp_path):
+    patients(28).to_csv(path := tmp_path / "table.csv", index=False)
+    brief = ("assess.folds=2", "assess.repeats=1", "assess.classifiers=false", "cv=2")
+    run = heartjax("task=select", f"data.path={path}", *brief, folder=tmp_path / "out")
+    result = run.result()
+    assert result["metric"] == "roc_auc" and result["cross_check"]["predictions"] == 28
+    assert f"Chosen: {result['family']}" in text_of(run)
+    assert "Platt scaling" in result["methods"] and "model.skops" in result["outputs"]
+
+
 def test_risks_and_directions_are_those_of_the_disease(shifted):
     run, ill = shifted[0], (patients()["outcome"] == "ill").mean()
     result = run.result()
