@@ -42,14 +42,13 @@ def propose(
     every_row = np.arange(len(sample.targets))
     pools = [Pool.of(problem, sample, rows) for rows in (*(train for train, _ in folds), every_row)]
     sizes = _sizes(problem, pools[0].n_features)
-    forward, forest = (
-        partial(forward_path, sizes=sizes),
-        partial(forest_path, sizes=sizes, seed=spec.seed),
-    )
 
     def by_ranking() -> dict[str, list[np.ndarray]]:
         with unchecked():
-            return {"forward": list(map(forward, pools)), "forest": list(map(forest, pools))}
+            return {
+                "forward": [forward_path(pool, sizes) for pool in pools],
+                "forest": [forest_path(pool, sizes, spec.seed) for pool in pools],
+            }
 
     # The rankings are made while the optimizer compiles.
     by_optimizer = partial(neighbour_paths, pools, sizes, spec, problem.size_penalty)

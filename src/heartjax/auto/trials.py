@@ -42,9 +42,9 @@ def inner_folds(problem: Problem) -> list[Fold]:
     joined = []
     for members in np.array_split(np.arange(len(folds)), MOST_FOLDS):
         trains = np.zeros(rows, int)
-        for number in members:
+        for number in members.tolist():
             trains[np.unique(folds[number][0])] += 1
-        tests = np.concatenate([folds.tests[number] for number in members])
+        tests = np.concatenate(folds.tests[members[0] : members[-1] + 1])
         joined.append((np.flatnonzero(trains == len(members)), np.unique(tests)))
     return joined
 

@@ -59,7 +59,7 @@ def score_rows(
         del shown["auc"]
     if figures := ", ".join(f"{name} {number(value, 3)}" for name, value in shown.items()):
         scope = f" (for class {classes[1]})" if len(classes) == 2 else ""
-        sentences.append(f"On its {counted(scored.sum(), 'scored row')}{scope}: {figures}.")
+        sentences.append(f"On its {counted(len(rows.truth), 'scored row')}{scope}: {figures}.")
     return Scored(sentences, scores, rows)
 
 

@@ -108,7 +108,7 @@ def shown_classes(rows: Untouched) -> list[int]:
     counts = np.bincount(rows.truth, minlength=len(rows.classes))
     if len(counts) == 2:
         return [1]
-    return sorted(at for at in np.argsort(-counts, kind="stable")[:MOST_CLASSES] if counts[at])
+    return sorted(int(at) for at in np.argsort(-counts, kind="stable")[:MOST_CLASSES] if counts[at])
 
 
 def _of_one_class(rows: Untouched, at: int, all_called: np.ndarray) -> Figures:
@@ -151,7 +151,7 @@ def _of_all_classes(rows: Untouched) -> Figures:
         present, counts = np.unique(truth, return_counts=True)
         if ranks is not None:
             areas = [_auc(truth == at, ranks[at][kept]).value for at in present]
-            found["auc"] = Figure(float(np.mean(areas)), counts.min())
+            found["auc"] = Figure(float(np.mean(areas)), int(counts.min()))
         if errors is not None:
             found["brier"] = Figure(errors[kept].mean(), least=0, most=2)
         recalls = np.bincount(truth, right[kept])[present] / counts
@@ -190,7 +190,7 @@ def _auc(events: np.ndarray, ranks: np.ndarray) -> Figure:
     ill, well = (np.bincount(ranks[each], minlength=ranks.max() + 1) for each in (events, ~events))
     if not (pairs := ill.sum() * well.sum()):
         return Figure(np.nan)
-    return Figure(ill @ (well.cumsum() - well / 2) / pairs, min(ill.sum(), well.sum()))
+    return Figure(ill @ (well.cumsum() - well / 2) / pairs, int(min(ill.sum(), well.sum())))
 
 
 def _warnings(rows: Untouched) -> Iterator[str]:

@@ -81,6 +81,7 @@ def invented_values(columns: Sequence[Column], rows: int) -> list[list[Any]]:
     """Draw each column's values by itself, so that no row is a patient's. Some are missing."""
     rng = np.random.default_rng(0)
     drawn = []
+    values: list[Any]
     for column in columns:
         if column.levels is None:
             values = np.interp(rng.uniform(0, 4, rows), range(5), column.quartiles).tolist()
