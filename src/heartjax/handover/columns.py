@@ -81,13 +81,14 @@ def invented_values(columns: Sequence[Column], rows: int) -> list[list[Any]]:
     """Draw each column's values by itself, so that no row is a patient's. Some are missing."""
     rng = np.random.default_rng(0)
     drawn = []
-    values: list[Any]
     for column in columns:
         if column.levels is None:
-            values = np.interp(rng.uniform(0, 4, rows), range(5), column.quartiles).tolist()
+            values: list[Any] = np.interp(
+                rng.uniform(0, 4, rows), range(5), column.quartiles
+            ).tolist()
         else:
             levels = column.levels or [None]
             values = [levels[at] for at in rng.integers(len(levels), size=rows)]
-        values[rng.integers(rows)] = None
+        values[int(rng.integers(rows))] = None
         drawn.append(values)
     return drawn
