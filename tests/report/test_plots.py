@@ -88,7 +88,7 @@ def test_score_by_size_keeps_the_searchs_score_apart_from_the_untouched_one():
 def test_score_by_size_has_error_bars_and_marks_the_smallest_size():
     figure = plots.score_by_size(assessment(smallest_size=2))
     assert_allclose(bar_ends(figure), [[0.6, 0.8], [0.55, 0.65]])
-    assert_allclose(lines(figure)["the smallest size that does as well: 2"], [[2, 0.6]])
+    assert_allclose(lines(figure)["smallest as good: 2"], [[2, 0.6]])
 
 
 def test_each_groups_score_is_drawn_with_its_name_and_interval():

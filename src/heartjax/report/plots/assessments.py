@@ -32,7 +32,7 @@ def size_curve(found: Assessment, ax: Axes | None = None) -> Figure:
     ax.plot(sizes["search_score"], ".:", label="the search's own score (optimistic)")
     label = f"{found.baseline_name}, untouched rows"
     ax.axhline(found.all_features_estimate, label=label, **GUIDE)
-    label = f"the smallest size that does as well: {found.smallest_size}"
+    label = f"smallest as good: {found.smallest_size}"
     ax.plot(found.smallest_size, scores[found.smallest_size], label=label, **_RING)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     legend_above(ax)

@@ -108,7 +108,7 @@ def _size_section(findings: Findings) -> Section:
         "curve has seen these rows, so its score here is a little optimistic."
     )
     if found.smallest_size < len(findings.selector.selected_):
-        intro += f" For a model that small, set max_features={found.smallest_size}."
+        intro += f" To get the smaller model, set max_features={found.smallest_size}."
     caption = "Score by size, averaged over the outer folds. Bars are one standard error."
     items: list[Item] = [
         intro,
