@@ -10,6 +10,13 @@ BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUBLIC_DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", BESIDE_CHECKOUT))
 
 
+def pytest_configure(config):
+    """Workers fill the cores already, and idle BLAS threads would spin in their way."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def small_baseline_forests():
     """Every outer fold grows one, which would be most of many tests' time."""
