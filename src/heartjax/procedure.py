@@ -27,7 +27,7 @@ from heartjax.engine.result import SearchResult
 from heartjax.engine.selection import Selection, run_selections
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.fitness.metrics import named_metric
-from heartjax.fitness.models.registry import in_words
+from heartjax.fitness.models.registry import in_words, is_auto
 from heartjax.fitness.positive_metric import for_positive_class
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.targets import is_continuous
@@ -156,7 +156,3 @@ def procedure_of(
     if metric is None:
         options["metric"] = default_metric(not values)
     return AutoProcedure(options, spec, (search.iterations, search.evaluations) != (None, None))
-
-
-def is_auto(model: object) -> bool:
-    return isinstance(model, str) and model.casefold() == settings.SELECTOR_MODEL

@@ -10,6 +10,7 @@ MODEL = "knn"
 OPTIMIZER = "auto"
 SEED = 0
 TEST_SIZE = 0.2
+THRESHOLD = 0.5  # the risk from which a row counts as positive
 ITERATIONS = 100  # unless `evaluations` is given
 # The selector and the command line start from a user's table, which may be large.
 SAMPLED_ROWS = 3000

@@ -1,11 +1,9 @@
 """What `auto` chose, as scikit-learn estimators: a family of model with its calibration."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-import sklearn
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
@@ -13,6 +11,7 @@ from heartjax.auto.calibration import Calibration
 from heartjax.auto.families import FAMILIES
 from heartjax.auto.learners import Learner, Lesson, Linear
 from heartjax.auto.scales import Scales, limits_of
+from heartjax.fitness.fitting import unchecked
 
 TREES = 200
 
@@ -78,10 +77,3 @@ class CalibratedRegressor(RegressorMixin, _Calibrated):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self._calibration.linear(self._scores(X))[:, 0]
-
-
-@contextlib.contextmanager
-def unchecked() -> Iterator[None]:
-    """Skip scikit-learn's checks, which take longer than a small fit, on rows that passed ours."""
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        yield

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heartjax import threads
-from heartjax.auto.estimators import unchecked
 from heartjax.auto.neighbours import neighbour_paths
 from heartjax.auto.pool import Pool
 from heartjax.auto.rankings import forest_path, forward_path
 from heartjax.engine.spec import SearchSpec
+from heartjax.fitness.fitting import unchecked
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.sample import Sample
 from heartjax.hints import Fold
@@ -78,5 +78,6 @@ def _sizes(problem: Problem, n_features: int) -> list[int]:
 def _masks(problem: Problem, pool: Pool, path: np.ndarray) -> np.ndarray:
     """Turn a path into masks over the problem's features, without those that never vary."""
     choices = np.zeros((len(path), len(problem.constraints.free)), bool)
-    choices[:, pool.places] = path & pool.varies if pool.varies.any() else path
+    varies = pool.varies
+    choices[:, pool.places] = path & varies if varies.any() else path
     return problem.constraints.expand(choices)

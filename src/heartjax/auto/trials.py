@@ -8,13 +8,12 @@ import numpy as np
 
 from heartjax import threads
 from heartjax.auto.calibration import Calibration
-from heartjax.auto.estimators import unchecked
 from heartjax.auto.families import FAMILIES
 from heartjax.auto.learners import Lesson
 from heartjax.auto.proposals import Proposal
 from heartjax.auto.scales import Scales
 from heartjax.engine.pacing import is_past
-from heartjax.fitness.fitting import OnLabels
+from heartjax.fitness.fitting import OnLabels, unchecked
 from heartjax.fitness.problem import Problem
 from heartjax.fitness.replayed import Replayed
 from heartjax.fitness.sample import Sample

@@ -12,6 +12,7 @@ from heartjax.settings import (
     SEED,
     SELECTOR_MODEL,
     TEST_SIZE,
+    THRESHOLD,
     AssessSettings,
     ProblemSettings,
     SearchSettings,
@@ -133,7 +134,7 @@ class SelectTaskSettings(SearchSettings, TableTaskSettings):
     model: Arguments = field(default_factory=dict, metadata=_SELECTOR_MODEL)
     repeats: int | None = None  # type: ignore[assignment]  # the selector picks
     assess: AssessSettings = field(default_factory=AssessSettings)
-    threshold: float = 0.5  # the risk from which a row counts as positive
+    threshold: float = THRESHOLD
 
 
 @dataclass(frozen=True)

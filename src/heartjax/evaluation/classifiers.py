@@ -1,11 +1,10 @@
 """The papers' five classifiers, and the scores that clinical studies report."""
 
 import numpy as np
-import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
-from heartjax.fitness.fitting import ModelInput
+from heartjax.fitness.fitting import ModelInput, unchecked
 from heartjax.fitness.metrics import METRICS
 from heartjax.fitness.models.registry import named_model
 from heartjax.hints import Estimator
@@ -39,7 +38,7 @@ def score_subsets(
         return classifier_scores(fitted, test[:, mask], test_labels, 2, macro=True)
 
     models = paper_classifiers(seed).items()
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+    with unchecked():
         return [[{"classifier": name, **score(m, mask)} for name, m in models] for mask in masks]
 
 

@@ -17,6 +17,7 @@ from heartjax.evaluation.assessment import Assessment, Untouched
 from heartjax.evaluation.decision_curve import net_benefit
 from heartjax.evaluation.jackknife import Figure, Figures, share, with_intervals
 from heartjax.evaluation.statistics import ALPHA
+from heartjax.settings import THRESHOLD
 
 MOST_CLASSES = 10  # the commonest, where each class is shown by itself
 _CLEAR_GAP = 0.2  # in log odds, or in standard deviations of a value
@@ -57,7 +58,7 @@ class Measures:
         return f"{as_text(self.table, _PLACES).to_html()}<p>{lines}</p>"
 
 
-def measures(source: Assessment | Untouched, threshold: float = 0.5) -> Measures:
+def measures(source: Assessment | Untouched, threshold: float = THRESHOLD) -> Measures:
     """Measure the predictions for untouched rows.
 
     The intervals come from a jackknife that leaves out groups whole. They take the fitted models

@@ -1,10 +1,13 @@
 """Fit a scikit-learn estimator on class numbers, or on the labels that its settings name."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import clone
 
 from heartjax.errors import InputError
@@ -48,3 +51,10 @@ def fit(
         kind = NoColumnsLeft if re.search(r"\b0 feature", str(error)) else InputError
         raise kind(f"{type(estimator).__name__} cannot be fitted: {error}") from error
     return fitted if labels is None else OnLabels(fitted, labels)
+
+
+@contextmanager
+def unchecked() -> Iterator[None]:
+    """Skip scikit-learn's checks, which take longer than a small fit, on rows that passed ours."""
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        yield

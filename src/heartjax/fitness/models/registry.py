@@ -21,9 +21,13 @@ MODELS: dict[str, Model] = {
 }
 
 
+def is_auto(model: object) -> bool:
+    return isinstance(model, str) and model.casefold() == SELECTOR_MODEL
+
+
 def named_model(name: str, metric: str | Scorer | Metric = "auto", **settings: object) -> Estimator:
     """Return the estimator that a name stands for. A regression metric makes KNN a regressor."""
-    if str(name).casefold() == SELECTOR_MODEL:
+    if is_auto(name):
         raise InputError(
             "model=auto chooses among models, which only FeatureSelector and task=select do. "
             f"Name one here: {', '.join(MODELS)}."
