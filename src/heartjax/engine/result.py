@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ import pandas as pd
 from heartjax.data.words import counted
 from heartjax.digits import as_text, number, percent
 from heartjax.engine.front import Front, selected_names
+from heartjax.engine.pareto import ParetoFronts
+from heartjax.errors import InputError
 
 
 def stability(masks: np.ndarray) -> float:
@@ -43,6 +45,17 @@ class SearchResult:
         optimum: The certified least fitness, where the search ran on the subset table.
         test_scores: (repeats,): the metric on held-out rows, where there were any.
         base_table: Equal for the results of problems made from one table; None if unknown.
+        positions: (repeats, dimensions): each repeat's best point of a `Function`. Its `masks` then
+            have no features, and its `front` is empty.
+        seconds: (repeats,): each repeat's share of the search's time, apart from compilation.
+        diversity: (repeats, iterations): how far the individuals stand from their mean after each
+            iteration, in an average bit, or in an average coordinate as a share of its range.
+        pareto: Each repeat's own front of loss against size.
+        settings: The optimizer's own `name`, its `transfer` and its settings.
+        test_measures: (repeats,) by name: accuracy, f1, sensitivity, specificity and auc on the
+            held-out rows, as far as the label allows.
+        splits: (repeats,): names each repeat's split, where each has its own. Runs with equal names
+            saw the same rows.
     """
 
     dataset: str
@@ -58,6 +71,13 @@ class SearchResult:
     optimum: float | None = None
     test_scores: np.ndarray | None = None
     base_table: str | None = None
+    positions: np.ndarray | None = None
+    seconds: np.ndarray | None = None
+    diversity: np.ndarray | None = None
+    pareto: ParetoFronts | None = None
+    settings: dict[str, object] = field(default_factory=dict)
+    test_measures: dict[str, np.ndarray] = field(default_factory=dict)
+    splits: np.ndarray | None = None
 
     @property
     def feature_names(self) -> list[str]:
@@ -104,29 +124,51 @@ class SearchResult:
     def stability(self) -> float:
         return stability(self.masks)
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row per repeat."""
+    @property
+    def hypervolumes(self) -> np.ndarray | None:
+        """(repeats,): the share of the square of loss and size that each repeat's front beats."""
+        return None if self.pareto is None else self.pareto.hypervolumes(len(self.fitness))
+
+    def pareto_frame(self) -> pd.DataFrame:
+        """Return each repeat's Pareto front: `repeat`, `n_selected`, `loss` and `selected`."""
+        if self.pareto is None:
+            raise InputError(
+                "There are no Pareto fronts: this is a Function's result, or was saved by 0.1.0."
+            )
+        return self.pareto.to_frame(self.feature_names)
+
+    def to_frame(self, timed: bool | None = None) -> pd.DataFrame:
+        """Return a row per repeat.
+
+        `timed` adds `seconds`, which no rerun repeats: by default, if each repeat has its own split.
+        """
+        subsets, timed = self.positions is None, self.splits is not None if timed is None else timed
+        selected = [selected_names(mask, self.feature_names) for mask in self.masks]
         columns = {
             "dataset": self.dataset,
             "optimizer": self.optimizer,
             "population": self.population,
             "repeat": np.arange(len(self.masks)),
             "fitness": self.fitness.astype(np.float64),
-            "n_selected": self.masks.sum(axis=1),
-            "selected": [selected_names(mask, self.feature_names) for mask in self.masks],
+            "n_selected": self.masks.sum(axis=1) if subsets else None,
+            "selected": selected if subsets else None,
             "test_score": self.test_scores,
             "evaluations": self.evaluations,
             "regret": None if self.regret is None else self.regret.astype(np.float64),
             "evaluations_to_optimum": self.evaluations_to_optimum,
+            **{f"test_{name}": each for name, each in self.test_measures.items()},
+            "hypervolume": self.hypervolumes,
+            "seconds": self.seconds if timed else None,
+            "split": self.splits,
         }
         return pd.DataFrame({name: each for name, each in columns.items() if each is not None})
 
     def __repr__(self) -> str:
         hits = "" if self.hit_rate is None else f", {percent(self.hit_rate)} at the optimum"
+        subset = f" with {'; '.join(self.selected)}" if self.positions is None else ""
         return (
             f"{self.optimizer}, {counted(len(self.masks), 'repeat')}{hits}: best fitness "
-            f"{number(self.fitness.min())} with "
-            f"{selected_names(self.best_mask, self.feature_names)}"
+            f"{number(self.fitness.min())}{subset}"
         )
 
     def _repr_html_(self) -> str:
@@ -134,9 +176,9 @@ class SearchResult:
         return f"<p><strong>{html.escape(repr(self))}</strong></p>{table}"
 
 
-def runs_frame(results: Sequence[SearchResult]) -> pd.DataFrame:
+def runs_frame(results: Sequence[SearchResult], timed: bool | None = None) -> pd.DataFrame:
     """Return a row per repeat. If datasets share a table, `base_table` names the first of them."""
-    runs = pd.concat([result.to_frame() for result in results], ignore_index=True)
+    runs = pd.concat([result.to_frame(timed) for result in results], ignore_index=True)
     firsts: dict[str, str] = {}
     tables = {
         each.dataset: firsts.setdefault(each.base_table, each.dataset)
