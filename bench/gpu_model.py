@@ -13,11 +13,11 @@ import heartjax as hj
 from bench.common import Skipped, log, machine, markdown
 from bench.gpu_cases import CASES, SEARCH, SONAR, Case
 from bench.gpu_cost import H100, T4, cost
-from heartjax.engine.batch import program_inputs
 from heartjax.engine.chunk import Carried, run_chunk, score_first
 from heartjax.engine.generation import begin, over_repeats
 from heartjax.engine.objectives import KernelObjective
 from heartjax.engine.planner import MOST_CHUNK
+from heartjax.engine.program import program_inputs
 from heartjax.engine.spec import SearchSpec
 from heartjax.fitness.models.linear import solver
 from heartjax.layout import Layout
@@ -123,7 +123,10 @@ def _search(case, search, folds, gpu):
 
     carried = jax.eval_shape(start, objective, repeat_keys(0, len(owners)))
     trips = _trips(problem, case.masks(problem, each), 0, folds, objective.skips)
-    arguments = ((inputs, objective, np.int32(MOST_CHUNK)), (carried, owners))
+    arguments = (
+        (inputs, objective, np.int32(MOST_CHUNK)),
+        (carried, owners, np.arange(len(owners), dtype=np.int32)),
+    )
     return cost(functools.partial(run_chunk, program), *arguments, gpu=gpu, trips=trips)
 
 

@@ -5,14 +5,16 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from heartjax import threads
+from heartjax import clock, threads
 
 T = TypeVar("T")
 Shared = TypeVar("Shared")
@@ -31,14 +33,33 @@ _CPU_OPTIONS = {
 
 
 def compiled(function: Callable[..., T]) -> Callable[..., T]:
-    """`jax.jit` for a function whose first argument is static."""
+    """`jax.jit` for a function whose first argument is static.
+
+    A call that compiles, or that waits while another thread does, is left out of a search's time.
+    """
+    tracers: dict[Hashable, int] = {}  # for each static argument, the thread that is compiling it
+
+    @functools.wraps(function)
+    def traced(static: Hashable, *arguments: Any) -> T:
+        tracers[static] = threading.get_ident()
+        return function(static, *arguments)
 
     @functools.cache
     def jitted() -> Callable[..., T]:  # made on first use, since asking starts the back end
         options = _CPU_OPTIONS if on_cpu() else None
-        return jax.jit(function, static_argnums=0, compiler_options=options)
+        return jax.jit(traced, static_argnums=0, compiler_options=options)
 
-    return lambda *arguments: jitted()(*arguments)
+    def call(static: Hashable, *arguments: Any) -> T:
+        began, waits = time.perf_counter(), bool(tracers) and static in tracers
+        try:
+            return jitted()(static, *arguments)
+        finally:
+            if waits or (tracers and static in tracers):
+                clock.leave_out(began)
+                if tracers.get(static) == threading.get_ident():
+                    tracers.pop(static, None)
+
+    return call
 
 
 def on_cpu() -> bool:

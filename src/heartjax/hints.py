@@ -18,6 +18,8 @@ Progress = Callable[[float], None]  # told the share of the work that is done
 Scorer = Callable[..., float]  # scikit-learn's `scorer(estimator, X, y)`
 Features = str | int | Iterable[str | int]  # by name or by position
 FeatureSets = Iterable[Iterable[str | int]] | Iterable[str | int]  # a flat list is one set
+Formula = Callable[[Any, Any], Any]  # from the loss and the share of the features to the fitness
+TransferLike = str | Callable[..., Any]  # a name, a curve, or a `SetBits` or `FlipBits` of one
 Costs = Mapping[str, float] | Sequence[float] | np.ndarray
 
 

@@ -74,14 +74,15 @@ class Procedure:
         optimizer = "heartjax's default search" if spec.label == "auto" else spec.label
         return (
             f"Subsets of the features were searched with {optimizer} ({spec.repeats} runs of up to "
-            f"{spec.per_repeat:,} subsets, or all subsets where they were few), and the subset "
-            "with the best cross-validated score, less a small penalty on its size, was kept."
+            f"{spec.budget(features).total:,} subsets, or all subsets where they were few), and "
+            "the subset with the best cross-validated score, less a small penalty on its size, "
+            "was kept."
         )
 
     def _choice(self, problem: Problem, result: SearchResult) -> Choice:
         spec, notes = self.spec, problem.notes.copy()
         ran, stops_itself = result.curves.shape[1], spec.patience or spec.evaluations
-        if spec.time_limit is not None and ran < spec.iterations and not stops_itself:
+        if spec.time_limit is not None and ran < (spec.iterations or 0) and not stops_itself:
             notes.append(
                 f"time_limit stopped the search after {ran:,} of {spec.iterations:,} iterations."
             )

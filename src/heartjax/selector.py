@@ -29,9 +29,11 @@ from heartjax.hints import (
     Estimator,
     Features,
     FeatureSets,
+    Formula,
     Progress,
     Scorer,
     TableLike,
+    TransferLike,
 )
 from heartjax.prepare.groups import groups_of
 from heartjax.prepare.preparation import as_labels
@@ -94,10 +96,11 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         never: Features | None = ProblemSettings.never,
         costs: Costs | None = ProblemSettings.costs,
         together: FeatureSets | None = ProblemSettings.together,
+        formula: Formula | None = ProblemSettings.formula,
         population: int = SearchSettings.population,
         iterations: int | None = SearchSettings.iterations,
         repeats: int | None = None,
-        transfer: str = SearchSettings.transfer,
+        transfer: TransferLike = SearchSettings.transfer,
         evaluations: int | None = SearchSettings.evaluations,
         patience: int | None = SearchSettings.patience,
         time_limit: float | None = SearchSettings.time_limit,
@@ -117,6 +120,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         self.never = never
         self.costs = costs
         self.together = together
+        self.formula = formula
         self.population = population
         self.iterations = iterations
         self.repeats = repeats

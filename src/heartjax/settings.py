@@ -4,10 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Self
 
-from heartjax.hints import Costs, CrossValidation, Features, FeatureSets, Scorer
+from heartjax.hints import (
+    Costs,
+    CrossValidation,
+    Features,
+    FeatureSets,
+    Formula,
+    Scorer,
+    TransferLike,
+)
 
 MODEL = "knn"
 OPTIMIZER = "auto"
+CONTINUOUS_OPTIMIZER = "lshade"  # what "auto" is for a `Function`
 SEED = 0
 TEST_SIZE = 0.2
 THRESHOLD = 0.5  # the risk from which a row counts as positive
@@ -40,6 +49,7 @@ class ProblemSettings(_Settings):
     never: Features | None = None
     costs: Costs | None = None
     together: FeatureSets | None = None
+    formula: Formula | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ class SearchSettings(_Settings):
     iterations: int | None = None
     repeats: int = 20
     seed: int = SEED
-    transfer: str = "threshold"
+    transfer: TransferLike = "threshold"
     evaluations: int | None = None
     patience: int | None = None
     time_limit: float | None = None

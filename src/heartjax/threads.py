@@ -1,6 +1,7 @@
 """Spread work over the CPU's cores, within the user's `n_jobs`."""
 
 import contextlib
+import contextvars
 import functools
 import threading
 import warnings
@@ -77,7 +78,7 @@ def in_threads(
     pool = ThreadPoolExecutor(workers, initializer=inherit)
     with warnings.catch_warnings():
         try:
-            yield from pool.map(work, items)
+            yield from pool.map(_in_this_context(work), items)
         finally:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
@@ -88,13 +89,20 @@ def in_lasting_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterat
     if min(cores(), len(items)) < 2:
         return map(function, items)
     # Threads that have a share each must not queue for one pool.
-    return _pool(cores(), _THREAD.limit and threading.get_ident()).map(function, items)
+    return _pool(cores(), _THREAD.limit and threading.get_ident()).map(
+        _in_this_context(function), items
+    )
 
 
 def stop_if_abandoned() -> None:
     """End a thread of `in_threads` once nobody waits for it, so that Ctrl-C is prompt."""
     if any(flag.is_set() for flag in _THREAD.abandoned):
         raise CancelledError
+
+
+def _in_this_context(function: Callable[[T], R]) -> Callable[[T], R]:
+    context = contextvars.copy_context()
+    return lambda item: context.copy().run(function, item)
 
 
 @functools.lru_cache(maxsize=32)

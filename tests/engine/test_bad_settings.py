@@ -21,7 +21,7 @@ import heartjax as hj
         ({"seed": -1}, "seed must be"),
         ({"seed": 2**32}, "seed must be below"),
         ({"transfer": "s5"}, "Unknown transfer function 's5'"),
-        ({"evaluations": 89}, "evaluations, for cs with population 30, .* at least 90"),
+        ({"evaluations": 30}, "evaluations, at population 30, .* at least 31"),
         ({"table": "false"}, "table must be"),
         ({"patience": 0}, "patience must be"),
         ({"time_limit": -1}, "time_limit must be"),

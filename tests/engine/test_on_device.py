@@ -152,7 +152,7 @@ def test_the_programs_leaders_are_the_best_of_each_size(count, width):
     fitness = rng.choice(
         np.float32([-0.5, -0.25, 0, 0.5, np.inf]), count, p=[0.01, 0.04, 0.1, 0.5, 0.35]
     )
-    front = FrontBuilder(width, problems=2)
+    front = FrontBuilder(width, owners=2)
     front.add(leaders(Seen(*map(jnp.array, (owners, pack(masks), fitness))), 2, width))
     for owner in range(2):
         best = {}

@@ -92,14 +92,14 @@ def test_evaluations_count_every_submitted_subset(name, per_generation, monkeypa
 @pytest.mark.parametrize(
     ("name", "iterations", "budget", "spent"),
     [
-        ("random", None, 100, 96),
-        ("cs", None, 100, 90),
+        ("random", None, 100, 100),
+        ("cs", None, 100, 100),
         ("hho", None, 102, 102),
         ("hho", 2, 100, 30),
-        ("hho", None, 1300, 1290),
+        ("hho", None, 1300, 1300),
     ],
 )
-def test_a_budget_is_used_up_but_never_passed(problem, name, iterations, budget, spent):
+def test_a_budget_is_spent_exactly(problem, name, iterations, budget, spent):
     result = small_search(problem, name, iterations=iterations, evaluations=budget, table=False)
     assert result.evaluations.tolist() == [spent] * 5
 

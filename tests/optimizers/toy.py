@@ -11,7 +11,9 @@ from jax import lax
 from optimizers.scripted import quickly_compiled
 
 import heartjax as hj
-from heartjax.engine.generation import Inputs, Program, advance, begin, over_repeats
+from heartjax.engine.generation import advance, begin, over_repeats
+from heartjax.engine.program import Inputs, Program
+from heartjax.engine.rehearsal import rehearse
 from heartjax.layout import current_layout
 from heartjax.optimizers.draws import repeat_keys
 from heartjax.optimizers.transfer import TRANSFERS
@@ -46,8 +48,11 @@ def _program(name, family, population, steps):
         if len(family) > 1:
             curves = [TRANSFERS[each].curve for each in family]
             transfer = dataclasses.replace(transfer, curve=lambda z: lax.switch(member, curves, z))
-        program = Program(transfer, population, len(planted), False, current_layout())
-        inputs = Inputs(hj.optimizer(name), *np.int32([steps, steps + 1, len(planted)]))
+        optimizer, width = hj.optimizer(name), len(planted)
+        batches = rehearse(optimizer, population, width, None)
+        program = Program(transfer, population, width, batches, False, current_layout())
+        counts = np.int32([batches.first + steps * batches.generation, steps + 1, width])
+        inputs = Inputs(optimizer, *counts, transfer.space, None)
 
         def score(masks, _):
             return errors(masks, planted[None, None]).astype(jnp.float32)

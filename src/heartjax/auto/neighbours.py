@@ -25,7 +25,7 @@ _SUBSETS_PER_FEATURE, _MOST_SUBSETS = 25, 2400
 def with_budget(spec: SearchSpec, n_features: int) -> SearchSpec:
     """Shorten a search for which the user set no length: it runs once for each inner fold."""
     subsets = min(_SUBSETS_PER_FEATURE * n_features, _MOST_SUBSETS)
-    return replace(spec, iterations=max(1, subsets // spec.per_generation))
+    return replace(spec, iterations=max(1, subsets // spec.budget(n_features).batches.generation))
 
 
 def search_options(classifies: bool, fewest_rows: int = NEIGHBOURS) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from heartjax.digits import as_text
 from heartjax.fitness.arrays import Array, take_rows
 from heartjax.fitness.masks import pack, unpack, words_in
 
+_UNSIFTED = 2**14
+
 
 @dataclass(frozen=True, eq=False)
 class Front:
@@ -63,22 +65,27 @@ class Front:
 class Seen(NamedTuple):
     """Scored candidates. Those with infinite fitness do not count."""
 
-    owners: Array  # (candidates,): each one's problem
+    owners: Array  # (candidates,): each one's repeat
     words: Array  # (candidates, words): its packed mask
     fitness: Array
 
+    @classmethod
+    def nothing(cls, words: int = 1) -> "Seen":
+        return cls(np.zeros(0, np.int32), np.zeros((0, words), np.uint32), np.zeros(0, np.float32))
+
 
 class FrontBuilder:
-    """Keeps each problem's best mask of each size.
+    """Keeps each owner's best mask of each size.
 
     Read as a binary number, the smaller mask wins a tie, so the order of adding does not matter.
     """
 
-    def __init__(self, width: int, problems: int = 1):
+    def __init__(self, width: int, owners: int = 1):
         self._width = width
-        self._bounds = np.full(problems * (width + 1), np.finfo(np.float32).max, np.float32)
-        self._first_words = np.zeros(len(self._bounds), np.uint32)
-        self._best: dict[int, tuple[float, list[int]]] = {}  # the words, highest first
+        self._bounds = np.full(owners * (width + 1), np.finfo(np.float32).max, np.float32)
+        self._first_words = np.zeros(len(self._bounds), np.uint32)  # of a mask at each bound
+        # Every mask that led when it came, with its slot as its owner. They are sifted in bulk.
+        self._leading, self._room = [Seen.nothing(words_in(width))], _UNSIFTED
 
     def add(self, seen: Seen) -> None:
         owners, words, fitness = map(np.asarray, seen)
@@ -90,26 +97,41 @@ class FrontBuilder:
         slots, words, fitness = slots[rivals], words[rivals], fitness[rivals]
         np.minimum.at(self._bounds, slots, fitness)
         leading = fitness == self._bounds[slots]
-        rows = (slots[leading].tolist(), fitness[leading].tolist(), words[leading, ::-1].tolist())
-        for slot, value, mask in zip(*rows, strict=True):
-            if (value, mask) < self._best.get(slot, (np.inf, [])):
-                self._best[slot], self._first_words[slot] = (value, mask), mask[-1]
+        slots, words, fitness = slots[leading], words[leading], fitness[leading]
+        self._first_words[slots] = words[:, 0]
+        self._leading.append(Seen(slots, words, fitness))
+        self._room -= len(slots) + 1
+        if self._room < 0:
+            self._sift()
 
     def add_masks(self, masks: np.ndarray, fitness: np.ndarray) -> None:
         self.add(Seen(np.zeros(len(masks), int), pack(masks), fitness))
 
-    def entries(self, problem: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Return a problem's masks and their fitness, smallest first."""
-        own = sorted(slot for slot in self._best if slot // (self._width + 1) == problem)
-        words = np.array([self._best[slot][1][::-1] for slot in own], np.uint32)
-        return unpack(words.reshape(len(own), words_in(self._width)), self._width), self._bounds[
-            own
-        ]
+    def leaders(self) -> Seen:
+        """Return what is kept, by owner and then by size."""
+        kept = self._sift()
+        return kept._replace(owners=kept.owners // (self._width + 1))
+
+    def entries(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the masks of `leaders`, and their fitness."""
+        _, words, fitness = map(np.asarray, self.leaders())
+        return unpack(words, self._width), fitness
+
+    def _sift(self) -> Seen:
+        slots, words, fitness = map(np.concatenate, zip(*self._leading, strict=True))
+        tied = np.flatnonzero(fitness == self._bounds[slots])
+        # As big-endian bytes, rows sort by their slot and then by their mask's number.
+        keys = np.column_stack([slots[tied], words[tied, ::-1]]).astype(">u4", order="C")
+        order = tied[np.argsort(keys.view(f"V{4 * keys.shape[1]}").ravel())]
+        firsts = order[np.diff(slots[order], prepend=-1) != 0]
+        kept = Seen(slots[firsts], words[firsts], fitness[firsts])
+        self._leading, self._room = [kept], _UNSIFTED + len(firsts)
+        return kept
 
 
-def leaders(seen: Seen, problems: int, width: int) -> Seen:
+def leaders(seen: Seen, owners: int, width: int) -> Seen:
     """Inside a program, leave only the candidates that `FrontBuilder` would keep."""
-    count, n_slots = len(seen.fitness), problems * (width + 1)
+    count, n_slots = len(seen.fitness), owners * (width + 1)
     sizes = lax.population_count(seen.words).astype(jnp.int32).sum(1, dtype=jnp.int32)
     slots = seen.owners * (width + 1) + sizes
 

@@ -10,29 +10,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
+from heartjax.engine.program import Inputs, Program
+from heartjax.engine.proposing import Proposals, first_proposals, next_proposals
 from heartjax.fitness.arrays import Array, library_of
-from heartjax.layout import Layout
-from heartjax.optimizers.base import Optimizer, Population, State
-from heartjax.optimizers.draws import Draws
-from heartjax.optimizers.transfer import Transfer, keep_at_most
-
-
-class Program(NamedTuple):
-    """What decides the program. Everything else is data."""
-
-    transfer: Transfer
-    population: int
-    features: int
-    limited: bool  # whether `Inputs.most_features` binds
-    layout: Layout
-    phase: int = 0
-
-
-class Inputs(NamedTuple):
-    optimizer: Optimizer
-    steps: Array
-    patience: Array
-    most_features: Array
+from heartjax.optimizers.base import Population, State
 
 
 class Run(NamedTuple):
@@ -40,19 +21,23 @@ class Run(NamedTuple):
 
     state: State
     key: jax.Array
-    stale: jax.Array  # generations since the best improved
     running: jax.Array
     generations: jax.Array  # how many it ran
+    last_gain: jax.Array  # how many it had run once the best last improved
+    spent: jax.Array  # evaluations
+    diversity: jax.Array
+    broken: jax.Array  # whether it has proposed NaN
 
 
 class Batch(NamedTuple):
-    """The scored candidates of one phase, `(repeats, candidates, ...)`."""
+    """The candidates of one phase, `(repeats, candidates, ...)`. An unscored one has infinity."""
 
     masks: Array
     fitness: Array
 
 
-Score = Callable[[jax.Array, Any], Any]  # masks, and which repeats still run -> fitness
+# From masks, or a function's points, and from which of them are wanted, to their fitness.
+Score = Callable[[jax.Array, Any], Any]
 Call = Callable[..., Any]  # applies a step to all repeats: `over_repeats`, or that compiled
 
 
@@ -65,10 +50,10 @@ def begin(
     program: Program, inputs: Inputs, keys: Array, score: Score, call: Call
 ) -> tuple[Run, Batch]:
     """Draw and score the first population of each repeat."""
-    positions, masks = call((_first_candidates, program), inputs, keys)
-    fitness = score(masks, None)
-    runs = call((_first_run, program), inputs, keys, Population(positions, masks, fitness))
-    return runs, Batch(masks, fitness)
+    proposals = call((first_proposals, program), inputs, keys)
+    fitness = score(program.scored(proposals), None)
+    runs = call((_first_run, program), inputs, keys, proposals, fitness)
+    return runs, Batch(proposals.masks, fitness)
 
 
 def advance(
@@ -76,83 +61,107 @@ def advance(
 ) -> tuple[Run, list[Batch]]:
     """Run one generation of each repeat."""
     batches = []
-    for phase in range(len(inputs.optimizer.phases())):
+    for phase in range(len(program.batches.phases)):
         program = program._replace(phase=phase)
-        memory, positions, masks = call((_propose, program), inputs, runs)
-        fitness = score(masks, runs.running)
+        memory, proposals, wanted = call((_propose, program), inputs, runs)
+        fitness = score(program.scored(proposals), wanted)
         runs = runs._replace(state=runs.state._replace(memory=memory))
-        runs = call((_accept, program), inputs, runs, Population(positions, masks, fitness))
-        batches.append(Batch(masks, fitness))
+        runs, fitness = call((_accept, program), inputs, runs, proposals, wanted, fitness)
+        batches.append(Batch(proposals.masks, fitness))
     return runs, batches
 
 
-def counted(fitness: Array, bests: Array, running: Array) -> Array:
+def counted(fitness: Array, bests: Array) -> Array:
     """Return the candidates' fitness, or infinity for those that the front must not see.
 
     A candidate better than its repeat's best was never needed, as with a hawk's spare dive.
     """
-    counts = running[:, None] & (fitness >= bests[:, None])
-    return library_of(fitness).where(counts, fitness, float("inf"))
+    return library_of(fitness).where(fitness >= bests[:, None], fitness, float("inf"))
 
 
-def _first_candidates(program: Program, inputs: Inputs, key: jax.Array) -> tuple[jax.Array, ...]:
-    draws, size = Draws(key), (program.population, program.features)
-    proposals = inputs.optimizer.start(program.transfer.space, size, draws)
-    positions, masks = _encode(program, inputs, proposals, None, draws)
-    # A repeat must have a subset to return, even if it never draws another.
-    forced = jnp.zeros_like(masks).at[0, 0].set(~masks.any())
-    return jnp.where(forced, program.transfer.space.high, positions), masks | forced
-
-
-def _first_run(program: Program, inputs: Inputs, key: jax.Array, population: Population) -> Run:
+def _first_run(
+    program: Program, inputs: Inputs, key: jax.Array, proposals: Proposals, fitness: jax.Array
+) -> Run:
+    population, count = Population(proposals.positions, proposals.masks, fitness), len(fitness)
+    if count > program.population:
+        population = population.fittest(program.population)
+    elif count < program.population:
+        population = population.take(jnp.arange(program.population, dtype=jnp.int32) % count)
     state = State(
         population,
         population.take(jnp.argmin(population.fitness)),
         inputs.optimizer.remember(population),
-        jax.tree.map(jnp.asarray, program.transfer.space),
-        jnp.int32(0),
-        jnp.asarray(inputs.steps),
+        space=None,  # type: ignore[arg-type]  # `_in_full` adds what all repeats share
+        step=jnp.int32(0),
+        steps=-((count - inputs.evaluations) // program.batches.generation),
     )
     # Weak types would differ after the first generation, and compile each step twice.
     state = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)
-    return Run(state, key, jnp.int32(0), jnp.bool_(True), jnp.int32(0))
+    none, broken = jnp.int32(0), proposals.broken.any()
+    return Run(state, key, ~broken, none, none, jnp.int32(count), jnp.float32(0), broken)
 
 
-def _propose(program: Program, inputs: Inputs, run: Run) -> tuple[Any, jax.Array, jax.Array]:
-    phase = inputs.optimizer.phases()[program.phase]
-    draws = Draws(run.key, run.state.step + 1, program.phase)
-    proposals, memory = phase.propose(run.state, draws)
-    origins = jnp.tile(run.state.population.positions, (phase.batches, 1))
-    if proposals.shape != origins.shape:
-        raise ValueError(
-            f"{inputs.optimizer.name} proposed shape {proposals.shape}, not {origins.shape}. "
-            "Return one position per individual and batch."
-        )
-    return memory, *_encode(program, inputs, proposals, origins, draws)
+def _in_full(state: State, inputs: Inputs) -> State:
+    return state._replace(space=inputs.space, prices=inputs.prices)
 
 
-def _accept(program: Program, inputs: Inputs, run: Run, candidates: Population) -> Run:
-    phases = inputs.optimizer.phases()
-    population, memory = phases[program.phase].accept(run.state, candidates)
-    state = run.state._replace(population=population, memory=memory)
-    if program.phase < len(phases) - 1:
-        return run._replace(state=state)
-    leader = population.take(jnp.argmin(population.fitness))
-    improved = run.running & (leader.fitness < state.best.fitness)
-    state = state._replace(best=leader.where(improved, state.best), step=state.step + 1)
-    stale = jnp.where(improved, 0, run.stale + 1)
+def _propose(program: Program, inputs: Inputs, run: Run) -> tuple[Any, Proposals, jax.Array]:
+    state = _in_full(run.state, inputs)
+    memory, proposals = next_proposals(program, inputs, state, run.key, run.generations + 1)
+    count = jnp.where(run.running, inputs.evaluations - run.spent, 0)
+    if asked := inputs.optimizer.phases()[program.phase].count:
+        # One in each generation, at least, so that the budget runs out.
+        own = jnp.asarray(asked(state._replace(memory=memory)), jnp.int32)
+        count = jnp.minimum(count, jnp.maximum(own, int(program.phase == 0)))
+    return memory, proposals, jnp.arange(len(proposals.masks), dtype=jnp.int32) < count
+
+
+def _accept(
+    program: Program,
+    inputs: Inputs,
+    run: Run,
+    proposals: Proposals,
+    wanted: jax.Array,
+    fitness: jax.Array,
+) -> tuple[Run, jax.Array]:
+    phases, best = inputs.optimizer.phases(), run.state.best
+    phase, fitness = phases[program.phase], jnp.where(wanted, fitness, jnp.inf)
+    candidates = Population(proposals.positions, proposals.masks, fitness)
+    population, memory = phase.accept(_in_full(run.state, inputs), candidates)
+    rivals = population if phase.spares else candidates
+    leader = rivals.take(jnp.argmin(rivals.fitness))
+    improved = run.running & (leader.fitness < best.fitness)
+    best = leader.where(improved, best)
+    run = run._replace(
+        state=run.state._replace(population=population, best=best, memory=memory),
+        last_gain=jnp.where(improved, run.generations + 1, run.last_gain),
+        spent=run.spent + wanted.sum(dtype=jnp.int32),
+        broken=run.broken | (wanted & proposals.broken).any(),
+    )
+    return _ended(program, inputs, run) if program.phase == len(phases) - 1 else run, fitness
+
+
+def _ended(program: Program, inputs: Inputs, run: Run) -> Run:
+    """Close a generation."""
     generations = run.generations + run.running.astype(jnp.int32)
-    return Run(state, run.key, stale, run.running & (stale < inputs.patience), generations)
+    patient = generations - run.last_gain < inputs.patience
+    step = (run.spent - program.batches.first) // program.batches.generation
+    diversity = _diversity(program, inputs, run.state.population)
+    return run._replace(
+        state=run.state._replace(step=step),
+        running=run.running & patient & (run.spent < inputs.evaluations) & ~run.broken,
+        generations=generations,
+        diversity=jnp.where(run.running, diversity, run.diversity),
+    )
 
 
-def _encode(
-    program: Program, inputs: Inputs, proposals: jax.Array, origins: jax.Array | None, draws: Draws
-) -> tuple[jax.Array, jax.Array]:
-    positions, masks = program.transfer(proposals.astype(jnp.float32), origins, draws)
-    if program.limited:
-        low, high, _ = program.transfer.space
-        shares = (positions - low) / (high - low)
-        masks = keep_at_most(masks, shares, inputs.most_features, draws, program.layout.gpu)
-    if program.transfer.keeps_bits or inputs.optimizer.on_bits:
-        positions = masks.astype(jnp.float32)
-    return positions, masks
+def _diversity(program: Program, inputs: Inputs, population: Population) -> jax.Array:
+    """The mean distance from the mean, over the individuals that have a fitness."""
+    present = jnp.isfinite(population.fitness)[:, None]
+    size = jnp.maximum(present.sum(dtype=jnp.int32), 1).astype(jnp.float32)
+    if not program.continuous:
+        shares = (population.masks & present).sum(0, dtype=jnp.int32).astype(jnp.float32) / size
+        return jnp.mean(2 * shares * (1 - shares))
+    centre = jnp.where(present, population.positions, 0).sum(0, keepdims=True) / size
+    gaps = jnp.where(present, jnp.abs(population.positions - centre), 0).sum(0, keepdims=True)
+    return jnp.mean(gaps / (inputs.space.high - inputs.space.low)) / size

@@ -1,6 +1,6 @@
 """What the driver minimises on the device. Each is a pytree of arrays with a pure function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from heartjax.engine.known import Known
 from heartjax.fitness.arrays import Array, take_rows
+from heartjax.fitness.function import Function
 from heartjax.fitness.jax_fitness import JaxFitness, stack
 from heartjax.fitness.masks import pack_in_program, words_in
 from heartjax.fitness.problem import Problem
@@ -24,19 +25,16 @@ class Scored(NamedTuple):
 class Objective(Protocol):
     """Scores the candidates of repeats that may belong to several problems."""
 
-    @property
-    def problems(self) -> int: ...
-
     def first_memory(self, features: int) -> Any:
         """Return whatever it keeps from one batch to the next."""
 
     def __call__(
-        self, memory: Any, choices: jax.Array, owners: jax.Array, running: jax.Array
+        self, memory: Any, choices: jax.Array, owners: jax.Array, wanted: jax.Array
     ) -> Scored:
-        """Score bool `(repeats, candidates, free features)`.
+        """Score bool `(repeats, candidates, free features)`, or a function's points.
 
-        `owners` names each repeat's problem, in ascending order. A repeat that is no longer
-        `running` may get any fitness.
+        `owners` names each repeat's problem, in ascending order. A candidate that is not
+        `wanted` may get any fitness.
         """
 
 
@@ -46,16 +44,41 @@ class TableObjective:
     """Subset tables of one width, end to end."""
 
     tables: Array
-    problems: int = field(metadata={"static": True})
 
     def first_memory(self, features: int) -> None:
         return None
 
     def __call__(
-        self, memory: None, choices: jax.Array, owners: jax.Array, running: jax.Array
+        self, memory: None, choices: jax.Array, owners: jax.Array, wanted: jax.Array
     ) -> Scored:
         numbers = pack_in_program(choices)[..., 0].astype(jnp.int32)
         fitness = take_rows(self.tables, numbers + (owners[:, None] << choices.shape[2]))
+        return Scored(fitness, jnp.zeros_like(owners), None)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class FunctionObjective:
+    """A `Function` that JAX can trace. A change to its constants changes its `digest`."""
+
+    function: Callable[[jax.Array], jax.Array] = field(compare=False)
+    identity: int  # not every callable can be hashed
+    digest: str
+
+    @classmethod
+    def of(cls, function: Function) -> "FunctionObjective":
+        return cls(function.function, id(function.function), function.digest)
+
+    def first_memory(self, features: int) -> None:
+        return None
+
+    def __call__(
+        self, memory: None, choices: jax.Array, owners: jax.Array, wanted: jax.Array
+    ) -> Scored:
+        values = jax.vmap(lambda x: jnp.asarray(self.function(x), jnp.float32).reshape(()))(
+            choices.reshape(-1, choices.shape[2])
+        )
+        fitness = jnp.where(jnp.isnan(values), jnp.inf, values).reshape(choices.shape[:2])
         return Scored(fitness, jnp.zeros_like(owners), None)
 
 
@@ -86,16 +109,12 @@ class KernelObjective:
         routes = fitness.tiles.routes
         return cls(fitness, sources, len(routes) > 1 or subsets > routes[0].tile.subsets)
 
-    @property
-    def problems(self) -> int:
-        return self.fitness.problems
-
     def first_memory(self, features: int) -> Known | None:
         room = self.fitness.tiles.layout.workspace / 8
         return Known.empty(words_in(features) + 1, room) if self.skips else None
 
     def __call__(
-        self, memory: Known | None, choices: jax.Array, owners: jax.Array, running: jax.Array
+        self, memory: Known | None, choices: jax.Array, owners: jax.Array, wanted: jax.Array
     ) -> Scored:
         masks, shape = self.masks_of(choices, owners), choices.shape[:2]
         if memory is None:
@@ -106,8 +125,8 @@ class KernelObjective:
         keys = jnp.concatenate([pack_in_program(choices), names], axis=2)
         fitness, fitted, memory = memory.fitness(
             keys.reshape(-1, keys.shape[2]),
-            jnp.repeat(running, shape[1]),
-            lambda wanted: self.fitness.evaluate(masks, owners, wanted.reshape(shape)).ravel(),
+            wanted.ravel(),
+            lambda new: self.fitness.evaluate(masks, owners, new.reshape(shape)).ravel(),
         )
         return Scored(fitness.reshape(shape), fitted.reshape(shape).sum(1, dtype=jnp.int32), memory)
 

@@ -14,9 +14,14 @@ from heartjax.engine.pacing import ENUMERATION_SHARE, PIECE_SECONDS
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.device_scorer import DeviceScorer
+from heartjax.fitness.function import Function
 from heartjax.fitness.problem import Problem, as_problem
 from heartjax.hints import Progress
+from heartjax.layout import current_layout
+from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.distribution import DistributionSearch
+from heartjax.optimizers.random_search import RandomSearch
+from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.settings import SearchSettings
 
 MOST_TABLE_BITS = 26  # 256 MB
@@ -51,21 +56,24 @@ class Plan:
         on_device: Whether whole generations run inside one program. Otherwise the host steps them.
         reason: Why that method.
         layout: "cpu" or "gpu": the shapes of the programs.
+        continuous: Whether it searches a `Function`.
     """
 
     method: Method
     on_device: bool
     reason: str
     layout: str
+    continuous: bool = False
 
     def __str__(self) -> str:
         steps = "Generations run on the device" if self.on_device else "The host steps generations"
         how = "Programs are" if self.method == "exact" else f"{steps},"
-        return f"{_DOES[self.method]}: {self.reason}. {how} in the {self.layout.upper()} layout."
+        does = "Search a function" if self.continuous else _DOES[self.method]
+        return f"{does}: {self.reason}. {how} in the {self.layout.upper()} layout."
 
 
 def plan(
-    problem: Problem,
+    problem: Problem | Function,
     optimizer: OptimizerLike = settings.OPTIMIZER,
     *budget: Any,
     table: bool | None = None,
@@ -76,9 +84,52 @@ def plan(
     """Tell how `search` would run with the same arguments, without running it."""
     for name in options.keys() - vars(SearchSettings()).keys():
         raise unknown("setting", name, vars(SearchSettings()))
-    spec = SearchSpec.of(optimizer, SearchSettings(*budget, **options))
+    spec = SearchSpec.of(default_optimizer(problem, optimizer), SearchSettings(*budget, **options))
     with threads.limited_cores(n_jobs):
-        return Planner(problem).plans([spec], table)[0]
+        return planner_for(problem).plans([spec], table)[0]
+
+
+def default_optimizer(problem: Problem | Function, optimizer: OptimizerLike) -> OptimizerLike:
+    """Resolve "auto" for a function, since the default search moves bits."""
+    on_function = isinstance(problem, Function) and optimizer == settings.OPTIMIZER
+    return settings.CONTINUOUS_OPTIMIZER if on_function else optimizer
+
+
+def planner_for(problem: Problem | Function) -> "Planner | FunctionPlanner":
+    return FunctionPlanner(problem) if isinstance(problem, Function) else Planner(problem)
+
+
+class FunctionPlanner:
+    """A function is always searched directly. This refuses the settings that are for subsets."""
+
+    def __init__(self, function: Function):
+        self._function = function
+
+    def plans(
+        self, specs: Sequence[SearchSpec], table: bool | None, afresh: bool = False
+    ) -> list[Plan]:
+        name = self._function.name
+        if table:
+            raise InputError(f"{name} is continuous, and has no subset table. Leave table unset.")
+        for spec in specs:
+            if _needs_bits(type(spec.optimizer)):
+                others = ", ".join(key for key, kind in OPTIMIZERS.items() if not _needs_bits(kind))
+                raise InputError(
+                    f"{spec.optimizer.name} moves bits, and {name} is continuous. Use {others}."
+                )
+            if spec.transfer != SearchSettings.transfer:
+                raise InputError(f"{name} is continuous, so it takes no transfer function.")
+            spec.budget(self._function.dimensions)
+        on_device = self._function.on_device
+        reason = f"JAX {'can' if on_device else 'cannot'} trace {name}"
+        return [Plan("direct", on_device, reason, current_layout().name, True)] * len(specs)
+
+    def chunk(self, plan: Plan, subsets: int) -> int:
+        return MOST_CHUNK
+
+
+def _needs_bits(kind: type[Optimizer]) -> bool:
+    return kind.on_bits and kind is not RandomSearch  # which draws from any box
 
 
 class Planner:
@@ -105,13 +156,14 @@ class Planner:
                 f"A subset table holds at most {MOST_TABLE_BITS} features, and there are "
                 f"{self._width:,}. Leave table unset."
             )
+        submitted = sum(spec.budget(self._width).total * spec.repeats for spec in specs)
         may_enumerate = table is None or table
         if table is not None:
             reason = f"table is {str(bool(table)).lower()}"
         elif self._evaluator.table is not None and not afresh:
             table, reason = True, "it is built already"
         else:
-            table = self._table_pays(specs)
+            table = self._table_pays(specs, submitted)
             reason = f"a table of {self._size()} subsets {'pays' if table else 'does not pay'}"
         layout = self._evaluator.layout.name
         exact = Plan("exact", False, f"their number is only {self._count:,}", layout)
@@ -158,12 +210,11 @@ class Planner:
             "Use search with optimizer='auto', or narrow the space with max_features or never."
         )
 
-    def _table_pays(self, specs: Sequence[SearchSpec]) -> bool:
+    def _table_pays(self, specs: Sequence[SearchSpec], submitted: int) -> bool:
         """Whether building the table costs less than scoring directly for all of `specs`."""
         limit = ENUMERATION_SHARE * min(spec.most_seconds for spec in specs)
         if self._width > MOST_TABLE_BITS or (limit < math.inf and self._table_seconds() > limit):
             return False
-        submitted = sum(spec.per_repeat * spec.repeats for spec in specs)
         fitted = min(_NEW_SHARE * submitted, 2**self._width)
         if not self._on_kernel:
             return self._count <= fitted
@@ -178,11 +229,12 @@ class Planner:
             and self._exact_seconds() > ENUMERATION_SHARE * spec.time_limit
         ):
             return False
-        if self._count <= spec.per_repeat or spec.evaluations is not None:
-            return self._count <= spec.per_repeat
+        per_repeat = spec.budget(self._width).total
+        if self._count <= per_repeat or spec.evaluations is not None:
+            return self._count <= per_repeat
         if self._on_kernel:
             return self._exact_seconds() <= _AFFORDABLE_SECONDS
-        return self._count <= _NEW_SHARE * spec.per_repeat * spec.repeats
+        return self._count <= _NEW_SHARE * per_repeat * spec.repeats
 
     def _seconds(self, subsets: float) -> float:
         speed = self._evaluator.layout.speed if self._on_kernel else threads.cores()

@@ -67,7 +67,7 @@ def _select(
 ) -> Iterator[SearchResult]:
     deadline = time.monotonic() + spec.most_seconds
     exact = [Planner(each).plans([spec], None)[0].method == "exact" for each in problems]
-    first_part = spec if all(exact) else _leaving_room(spec)
+    first_part = spec if all(exact) else _leaving_room(spec, len(problems[0].constraints.free))
     results = search_many(problems, first_part, progress=rescaled(progress, 0, 1 - _SIZES_SHARE))
     # The sizes keep their share of the time, even if compiling has overrun the optimizer's.
     deadline = max(deadline, time.monotonic() + _SIZES_SHARE * spec.most_seconds)
@@ -87,15 +87,13 @@ def _select(
         progress(1 - _SIZES_SHARE + _SIZES_SHARE * done / len(problems))
 
 
-def _leaving_room(spec: SearchSpec) -> SearchSpec:
+def _leaving_room(spec: SearchSpec, width: int) -> SearchSpec:
     """Return the optimizer's part of the user's limits."""
     if spec.time_limit is not None:
         spec = replace(spec, time_limit=(1 - _SIZES_SHARE) * spec.time_limit)
     if spec.evaluations is not None:
-        subsets = int((1 - _SIZES_SHARE) * spec.evaluations) - spec.population
-        spec = replace(
-            spec, iterations=min(spec.iterations, max(1, subsets // spec.per_generation))
-        )
+        least = spec.budget(width).batches.first + 1
+        spec = replace(spec, evaluations=max(least, int((1 - _SIZES_SHARE) * spec.evaluations)))
     return spec
 
 

@@ -82,11 +82,11 @@ def table_objective(
     tables = list(threads.in_threads(build, range(len(problems)), devices.programs_at_once()))
     count = max(len(tables), min(_PADDED_TABLES, _PADDED_SIZE // len(tables[0])))
     if not devices.on_cpu():
-        return TableObjective(_joined(tables, count * len(tables[0])), count)
+        return TableObjective(_joined(tables, count * len(tables[0])))
     # The host shares a CPU's memory, and needs no program compiled to copy it.
     joined = np.zeros(count * len(tables[0]), np.float32)
     np.concatenate(tables, out=joined[: len(tables) * len(tables[0])])
-    return TableObjective(joined, count)
+    return TableObjective(joined)
 
 
 def least_fitness(table: jax.Array) -> float:

@@ -6,12 +6,12 @@ from heartjax.fitness.task import LearningTask
 
 
 def problem_digest(
-    task: LearningTask, sample: Sample, size_penalty: float, features: tuple[object, ...]
+    task: LearningTask, sample: Sample, weighing: float | str, features: tuple[object, ...]
 ) -> str:
     rows = (sample.matrix, sample.targets, sample.n_classes, sample.folds, sample.labels)
     if sample.given is not None:
         features = (*features, sample.given.described())
-    return fingerprint((rows, task.estimator, _scorer(task), size_penalty, features))
+    return fingerprint((rows, task.estimator, _scorer(task), weighing, features))
 
 
 def task_code(task: LearningTask) -> dict[str, str | None]:

@@ -17,6 +17,7 @@ from heartjax.fitness.weights import Weights
 from heartjax.layout import Layout
 
 _BYTES_PER_CELL = 8  # of a piece of masks, while the program counts and lists them
+_LEAST_LOSS_WEIGHT = 0.5  # with less, a float32 fitness keeps too few of the loss's digits
 
 
 class Evaluator:
@@ -37,7 +38,9 @@ class Evaluator:
         weights: Weights,
         column_features: np.ndarray,
         layout: Layout,
+        unit_loss: float,
     ):
+        self._unit_loss = unit_loss
         self.scorer, self.weights, self.layout = scorer, weights, layout
         self.n_features = int(column_features[-1]) + 1
         same = len(column_features) == self.n_features
@@ -78,6 +81,15 @@ class Evaluator:
         """Return the metric, whether or not the constraints allow a mask."""
         self.count_fits(len(masks))
         return self.scorer.scores(self.columns(masks))
+
+    def losses(self, masks: np.ndarray, fitness: np.ndarray) -> np.ndarray:
+        """Return the plain loss, such as the error rate, of masks whose fitness is known."""
+        weights, weight = self.weights, float(self.weights.per_loss) * self._unit_loss
+        if weights.formula is None and weight >= _LEAST_LOSS_WEIGHT:
+            return (fitness - np.asarray(weights.penalties(masks), np.float64)) / weight
+        distinct, places = np.unique(masks, axis=0, return_inverse=True)
+        losses = (weights.perfect - self.scores(distinct).astype(np.float64)) / self._unit_loss
+        return np.asarray(losses)[places.ravel()]
 
     def columns(self, masks: np.ndarray) -> np.ndarray:
         """Turn feature masks into masks over the prepared matrix's columns."""

@@ -16,6 +16,7 @@ from heartjax.fitness.constraints import Constraints, without_never
 from heartjax.fitness.device_scorer import DeviceScorer
 from heartjax.fitness.digest import problem_digest
 from heartjax.fitness.evaluator import Evaluator
+from heartjax.fitness.formula import UsersFormula
 from heartjax.fitness.host_scorer import HostScorer
 from heartjax.fitness.jax_fitness import JaxFitness, check_width
 from heartjax.fitness.metrics import Metric
@@ -32,6 +33,7 @@ from heartjax.hints import (
     Features,
     FeatureSets,
     Fold,
+    Formula,
     Scorer,
     TableLike,
 )
@@ -66,6 +68,8 @@ class Problem:
         costs: Replaces the count in the penalty: a cost per name (others cost 1), or one each.
         together: Lists of features that are in or out as one. Each counts as one feature, and
             costs the sum of what `costs` names for its members.
+        formula: Replaces the sum above: `formula(loss, share)` in `jax.numpy`, where `share` is
+            `selected / total`. It gets arrays, and works on each element.
         max_rows: Use a stratified sample of this many rows, if there are more.
         name: Names the problem in results.
         batch: How many subsets will be scored at a time, if they are few. KNN on a CPU then pads
@@ -98,6 +102,7 @@ class Problem:
         never: Features | None = ProblemSettings.never,
         costs: Costs | None = ProblemSettings.costs,
         together: FeatureSets | None = ProblemSettings.together,
+        formula: Formula | None = ProblemSettings.formula,
         max_rows: int | None = ProblemSettings.max_rows,
         name: str = "table",
         batch: int | None = None,
@@ -107,6 +112,7 @@ class Problem:
         self.table_key = table_key(frame, labels)
         self.name, self._batch = name, batch and whole_number("batch", batch)
         self.size_penalty = real_number("size_penalty", size_penalty, 0, 1)
+        self.formula = None if formula is None else UsersFormula.of(formula, size_penalty)
         self.task = define_task(model, metric, labels, seed_number(seed))
         self.metric, target = self.task.metric.name, self.task.target
         self.preparation = Preparation(scale, one_hot).set_output(transform="default")
@@ -170,7 +176,8 @@ class Problem:
         """A hash of all that decides a subset's fitness. Saved results are found by it."""
         rules = self.constraints.described()
         features = (self.feature_names, self.preparation.column_features_, rules)
-        return problem_digest(self.task, self.sample, self.size_penalty, features)
+        weight = self.size_penalty if self.formula is None else self.formula.code
+        return problem_digest(self.task, self.sample, weight, features)
 
     def fitness(self, masks: ArrayLike) -> np.ndarray:
         """Score bool masks `(..., features)`. An empty or forbidden subset scores infinity.
@@ -246,9 +253,9 @@ class Problem:
         unit = self._unit_loss(self.sample.targets)
         precision = np.float32 if isinstance(scorer, DeviceScorer) else np.float64
         weights = Weights.of(
-            self.constraints, task.metric.perfect, self.size_penalty, unit, precision
+            self.constraints, task.metric.perfect, self.size_penalty, self.formula, unit, precision
         )
-        self.evaluator = Evaluator(scorer, weights, self.preparation.column_features_, layout)
+        self.evaluator = Evaluator(scorer, weights, self.preparation.column_features_, layout, unit)
 
     def _scorer(self, sample: Sample, layout: Layout) -> tuple[Sample, DeviceScorer | HostScorer]:
         estimator, metric, target = self.task

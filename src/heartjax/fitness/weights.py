@@ -10,6 +10,7 @@ import numpy as np
 
 from heartjax.fitness.arrays import Array, library_of
 from heartjax.fitness.constraints import COST_BITS, Constraints
+from heartjax.fitness.formula import UsersFormula
 from heartjax.fitness.masks import sizes_of
 
 _LARGEST = np.finfo(np.float32).max
@@ -17,7 +18,10 @@ _DEVICE_COST_BITS = 30  # all costs together fit in an int32
 
 
 class Weights(NamedTuple):
-    """`fitness = (perfect - score) * per_loss + cost * per_cost`, or infinity if forbidden."""
+    """`fitness = (perfect - score) * per_loss + cost * per_cost`, or infinity if forbidden.
+
+    A user's `formula` takes the place of that sum, and gets the two terms with no weights.
+    """
 
     perfect: Array
     per_loss: Array
@@ -27,6 +31,7 @@ class Weights(NamedTuple):
     required: Array | None  # bool: which of those are in `always`
     most: Array  # features in a subset
     leaders: Array | None  # `Constraints.leaders`, if `together` ties any features
+    formula: UsersFormula | None
 
     @classmethod
     def of(
@@ -34,6 +39,7 @@ class Weights(NamedTuple):
         constraints: Constraints,
         perfect: float,
         size_penalty: float,
+        formula: UsersFormula | None,
         unit_loss: float,
         precision: type[np.floating],
     ) -> "Weights":
@@ -42,15 +48,17 @@ class Weights(NamedTuple):
         shrink = 1 if counted else 2 ** (COST_BITS - _DEVICE_COST_BITS)
         costs = np.rint(constraints.costs / shrink).astype(np.int32)
         fixed = np.flatnonzero(~np.isin(constraints.leaders, constraints.free)).astype(np.int32)
+        for_loss, for_size = (1, 1) if formula else (1 - size_penalty, size_penalty)
         return cls(
             np.array(perfect, np.float32),
-            np.array((1 - size_penalty) / unit_loss, precision),
-            np.array(size_penalty / costs.sum(), np.float32),
+            np.array(for_loss / unit_loss, precision),
+            np.array(for_size / costs.sum(), np.float32),
             None if counted else costs,
             fixed if len(fixed) else None,
             constraints.always[fixed] if len(fixed) else None,
             np.array(constraints.most_features, np.int32),
             constraints.leaders.astype(np.int32) if constraints.tied else None,
+            formula,
         )
 
     def sizes(self, masks: Array) -> Array:
@@ -84,6 +92,10 @@ class Weights(NamedTuple):
         allowed = (sizes > 0) & (sizes <= self.most)
         return library_of(costs).where(allowed, costs.astype(np.float32) * self.per_cost, np.inf)
 
+    def losses(self, scores: Array) -> Array:
+        capped = library_of(scores).minimum(scores, _LARGEST)
+        return ((self.perfect - capped) * self.per_loss).astype(np.float32)
+
     def fitness(self, scores: Array, penalties: Array) -> Array:
         """Add the weighted loss to the `penalties`.
 
@@ -91,6 +103,10 @@ class Weights(NamedTuple):
         It cannot across a `minimum` or a `maximum`, and these ones change no finite value.
         """
         xp = library_of(scores)
-        losses = ((self.perfect - xp.minimum(scores, _LARGEST)) * self.per_loss).astype(np.float32)
-        fitness = xp.maximum(losses, -_LARGEST) + xp.maximum(penalties, -_LARGEST)
+        losses = xp.maximum(self.losses(scores), -_LARGEST)
+        if self.formula is None:
+            fitness = losses + xp.maximum(penalties, -_LARGEST)
+        else:
+            scored = xp.isfinite(losses) & xp.isfinite(penalties)
+            fitness = xp.where(scored, self.formula(losses, penalties), np.inf)
         return xp.where(xp.isnan(fitness), np.inf, fitness)

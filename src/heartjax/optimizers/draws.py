@@ -11,18 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from heartjax.optimizers.fresh import salted, scramble
+
 Shape = tuple[int, ...]
 
 _GOLDEN = 0x9E3779B9
 # Comparing all pairs beats a sort or a binary search, but takes memory by the square.
 MOST_PAIRWISE = 512
-
-
-def scramble(bits: jax.Array) -> jax.Array:
-    """Map uint32 one to one, so that each input bit flips half of the output bits."""
-    bits = (bits ^ bits >> 16) * np.uint32(0x85EBCA6B)  # MurmurHash3's finalising constants
-    bits = (bits ^ bits >> 13) * np.uint32(0xC2B2AE35)
-    return bits ^ bits >> 16
 
 
 def repeat_keys(seed: int, repeats: int) -> np.ndarray:
@@ -31,28 +26,28 @@ def repeat_keys(seed: int, repeats: int) -> np.ndarray:
 
 
 class Draws:
-    """A source of fresh numbers: no two calls on it, and no two steps, share any."""
+    """A source of fresh numbers. No two calls share any, even in a `scan`, a loop or a `vmap`."""
 
     def __init__(self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0):
         self._key = scramble(key + jnp.asarray(step, jnp.uint32) * np.uint32(_GOLDEN))
         self._calls = stream << 16
 
-    def bits(self, shape: Shape) -> jax.Array:
+    def bits(self, shape: Shape | int = ()) -> jax.Array:
         """Uniform uint32."""
         self._calls += 1
-        first, second = scramble(self._key ^ np.uint32(self._calls * _GOLDEN % 2**32))
-        counters = lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
+        first, second = scramble(salted(self._key ^ np.uint32(self._calls * _GOLDEN % 2**32)))
+        counters = lax.iota(jnp.uint32, int(np.prod(shape))).reshape(shape)
         return scramble((counters + first) * (second | 1) ^ second)
 
-    def uniform(self, shape: Shape) -> jax.Array:
+    def uniform(self, shape: Shape | int = ()) -> jax.Array:
         """Uniform on (0, 1)."""
         return ((self.bits(shape) >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
 
-    def normal(self, shape: Shape) -> jax.Array:
+    def normal(self, shape: Shape | int = ()) -> jax.Array:
         """Standard normal, never exactly 0."""
         return math.sqrt(2) * lax.erf_inv(2 * self.uniform(shape) - 1)
 
-    def integers(self, shape: Shape, high: jax.Array | int) -> jax.Array:
+    def integers(self, shape: Shape | int, high: jax.Array | int) -> jax.Array:
         """Uniform on 0, ..., `high` - 1."""
         limit = jnp.asarray(high, jnp.int32)
         scaled = self.uniform(shape) * limit.astype(jnp.float32)
@@ -61,7 +56,7 @@ class Draws:
     def permutation(self, size: int) -> jax.Array:
         return stable_order(self.bits((size,)))
 
-    def levy(self, shape: Shape, beta: jax.Array | float = 1.5) -> jax.Array:
+    def levy(self, shape: Shape | int, beta: jax.Array | float = 1.5) -> jax.Array:
         """Mantegna's Levy step: `sigma * G / |G| ** (1 / beta)`."""
         numerator = levy_sigma(beta) * self.normal(shape)
         return numerator * jnp.exp(-jnp.log(jnp.abs(self.normal(shape))) / beta)

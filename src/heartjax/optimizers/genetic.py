@@ -4,11 +4,10 @@ import jax
 import jax.numpy as jnp
 
 from heartjax.optimizers.base import (
-    Accepted,
     Optimizer,
-    Population,
     Proposed,
     State,
+    accept_fittest,
     rows_at,
     setting,
 )
@@ -42,8 +41,7 @@ class Genetic(Optimizer):
         flips = draws.uniform(masks.shape) < self.mutation
         return (jnp.concatenate(children)[:size] ^ flips).astype(jnp.float32), ()
 
-    def accept(self, state: State, candidates: Population) -> Accepted:
-        return candidates.join(state.population).fittest(len(candidates.fitness)), ()
+    accept = staticmethod(accept_fittest)
 
 
 def _roulette(fitness: jax.Array, draws: Draws, shape: tuple[int, int]) -> jax.Array:

@@ -36,7 +36,7 @@ class HarrisHawks(Optimizer):
     best_dive: float = setting(0.0, 0, 1)
 
     def phases(self) -> Sequence[Phase]:
-        return [Phase(self.propose, self.accept, batches=2)]
+        return [Phase(self.propose, self.accept, spares=True)]
 
     def remember(self, population: Population) -> jax.Array:
         """Which hawks are diving."""

@@ -5,7 +5,7 @@ from heartjax.optimizers.draws import Draws
 
 
 class RandomSearch(Optimizer):
-    """Draw every bit afresh, with even odds, in each generation."""
+    """Draw every bit afresh, with even odds, in each generation; or any point of a box."""
 
     name = "random"
     least_population = 1

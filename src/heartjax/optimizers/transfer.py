@@ -1,5 +1,6 @@
 """From positions to masks: a threshold, or a transfer function (Mirjalili and Lewis, 2013)."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +18,16 @@ _PRIORITY_BITS = 10
 _TIE_BITS = 20
 _DIGIT_BITS = 5
 
-Curve = Callable[[jax.Array], jax.Array]
+Curve = Callable[..., jax.Array]  # `curve(z)`, or `curve(z, progress)`
+
+
+def chances(curve: Curve, values: jax.Array, progress: ArrayLike) -> jax.Array:
+    """Apply a curve, with the progress if it has a second argument or one of that name."""
+    parameters = inspect.signature(curve).parameters.values()
+    if any(each.name == "progress" for each in parameters):
+        return curve(values, progress=progress)
+    required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+    return curve(values, progress) if len(required) > 1 else curve(values)
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,11 @@ class Threshold:
     keeps_bits = False
 
     def __call__(
-        self, proposals: jax.Array, origins: jax.Array | None, draws: Draws
+        self,
+        proposals: jax.Array,
+        origins: jax.Array | None,
+        draws: Draws,
+        progress: ArrayLike = 0.0,
     ) -> tuple[jax.Array, jax.Array]:
         """Return positions and masks for `proposals`, which moved from `origins` if given."""
         positions = jnp.clip(proposals, 0.0, 1.0)
@@ -44,10 +58,14 @@ class SetBits:
     keeps_bits = False
 
     def __call__(
-        self, proposals: jax.Array, origins: jax.Array | None, draws: Draws
+        self,
+        proposals: jax.Array,
+        origins: jax.Array | None,
+        draws: Draws,
+        progress: ArrayLike = 0.0,
     ) -> tuple[jax.Array, jax.Array]:
         positions = jnp.clip(proposals, -LIMIT, LIMIT)
-        return positions, draws.uniform(positions.shape) < self.curve(positions)
+        return positions, draws.uniform(positions.shape) < chances(self.curve, positions, progress)
 
 
 @dataclass(frozen=True)
@@ -59,13 +77,17 @@ class FlipBits:
     keeps_bits = True
 
     def __call__(
-        self, proposals: jax.Array, origins: jax.Array | None, draws: Draws
+        self,
+        proposals: jax.Array,
+        origins: jax.Array | None,
+        draws: Draws,
+        progress: ArrayLike = 0.0,
     ) -> tuple[jax.Array, jax.Array]:
         if origins is None:
             masks = proposals > 0.5
         else:
-            chances = self.curve(jnp.clip(proposals - origins, -LIMIT, LIMIT))
-            masks = (origins > 0.5) ^ (draws.uniform(proposals.shape) < chances)
+            flips = chances(self.curve, jnp.clip(proposals - origins, -LIMIT, LIMIT), progress)
+            masks = (origins > 0.5) ^ (draws.uniform(proposals.shape) < flips)
         return masks.astype(jnp.float32), masks
 
 
