@@ -37,10 +37,10 @@ SUBMITTED = []
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class _WatchedObjective(KernelObjective):
-    def __call__(self, memory, choices, owners, running):
+    def __call__(self, memory, choices, owners, wanted):
         masks = self.masks_of(choices, owners)
         jax.debug.callback(lambda each: SUBMITTED.append(np.concatenate(np.array(each))), masks)
-        return super().__call__(memory, choices, owners, running)
+        return super().__call__(memory, choices, owners, wanted)
 
 
 def watched(problem, monkeypatch):

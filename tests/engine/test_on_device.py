@@ -158,7 +158,9 @@ def test_the_programs_leaders_are_the_best_of_each_size(count, width):
         best = {}
         for mask, value in zip(masks[owners == owner], fitness[owners == owner], strict=True):
             best[mask.sum()] = min(best.get(mask.sum(), (np.inf, [])), (value, mask[::-1].tolist()))
+        own = front.leaders().owners == owner
         found = [
-            (value, mask[::-1].tolist()) for mask, value in zip(*front.entries(owner), strict=True)
+            (value, mask[::-1].tolist())
+            for mask, value in zip(*(each[own] for each in front.entries()), strict=True)
         ]
         assert found == [best[size] for size in sorted(best) if best[size][1]]

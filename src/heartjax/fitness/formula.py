@@ -34,12 +34,12 @@ class UsersFormula:
         formula, piece = cls(function, fingerprint(function)), np.zeros(_PIECE, np.float32)
         try:
             with explained("formula"):
-                if draws_on_the_host(function, piece, piece):
+                if draws_on_the_host(function, piece[0], piece[0]):
                     raise InputError("formula draws random numbers, but a subset has one fitness.")
         except TypeError as error:
             raise InputError(f"formula must take the loss and the share: {error}") from error
         if _in_program(formula, piece, piece).shape != piece.shape:
-            raise InputError("formula must give one fitness for each element of loss and share.")
+            raise InputError("formula must give one fitness for a loss and a share.")
         return formula
 
     def __call__(self, losses: Array, shares: Array) -> Array:
@@ -52,4 +52,4 @@ class UsersFormula:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _in_program(formula: UsersFormula, losses: Array, shares: Array) -> jax.Array:
-    return jnp.asarray(formula.function(losses, shares), jnp.float32)
+    return jnp.asarray(jax.vmap(formula.function)(losses, shares), jnp.float32)

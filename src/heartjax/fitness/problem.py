@@ -69,7 +69,7 @@ class Problem:
         together: Lists of features that are in or out as one. Each counts as one feature, and
             costs the sum of what `costs` names for its members.
         formula: Replaces the sum above: `formula(loss, share)` in `jax.numpy`, where `share` is
-            `selected / total`. It gets arrays, and works on each element.
+            `selected / total`.
         max_rows: Use a stratified sample of this many rows, if there are more.
         name: Names the problem in results.
         batch: How many subsets will be scored at a time, if they are few. KNN on a CPU then pads

@@ -38,7 +38,8 @@ def with_fresh_draws(function: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a function of arrays whose loops may draw."""
 
     def run(*arguments: Any) -> Any:
-        program, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        anew = functools.partial(function)  # JAX would reuse an earlier trace of `function`
+        program, shapes = jax.make_jaxpr(anew, return_shape=True)(*arguments)
         results = _run(program, jax.tree.leaves(arguments), ())
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
