@@ -9,7 +9,7 @@ import pytest
 from engine.samples import SMALL, assert_same_search, small_problem, small_search, table, watched
 
 import heartjax as hj
-from heartjax.engine import driver
+from heartjax.engine import steppers
 from heartjax.engine.front import FrontBuilder, Seen, leaders
 from heartjax.engine.known import Known
 from heartjax.engine.search import search_many
@@ -30,9 +30,9 @@ def _gpu_layout(monkeypatch):
 @pytest.fixture
 def launched(monkeypatch):
     """The name of each program that the driver runs."""
-    names, run = [], driver._on_devices
+    names, run = [], steppers._on_devices
     monkeypatch.setattr(
-        driver, "_on_devices", lambda job, *a: names.append(job[0].__name__) or run(job, *a)
+        steppers, "_on_devices", lambda job, *a: names.append(job[0].__name__) or run(job, *a)
     )
     return names
 
