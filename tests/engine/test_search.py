@@ -201,5 +201,5 @@ def test_a_proposal_of_the_wrong_shape_is_explained(problem):
         def propose(self, state, draws):
             return state.best.positions, ()
 
-    with pytest.raises(ValueError, match=r"Lonely proposed shape \(8,\), not \(6, 8\)"):
+    with pytest.raises(ValueError, match=r"Lonely.propose proposed shape \(8,\)"):
         small_search(problem, Lonely, table=False)
