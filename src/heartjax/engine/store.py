@@ -75,6 +75,10 @@ class Store:
     def searches(self) -> dict[str, Description]:
         return read_json(self._folder / INDEX)["searches"]
 
+    def results(self) -> list[tuple[Description, SearchResult]]:
+        """Load the searches that have finished."""
+        return [(each, result) for key, each in self.held().items() if (result := self.load(key))]
+
     def save(self, key: str, result: SearchResult) -> None:
         facts = {name: getattr(result, name) for name in (*_FACTS, "feature_names")}
         arrays = {name: getattr(result, name) for name in _ARRAYS}

@@ -13,11 +13,13 @@ import pandas as pd
 from heartjax import devices, threads
 from heartjax.digits import as_text
 from heartjax.engine.exhaustive import exhaustive
+from heartjax.engine.multirun import finished_jobs, multirun_results
 from heartjax.engine.planner import Method, Planner
 from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.search import search_many
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.engine.store import INDEX, Store
+from heartjax.engine.summary import summary_frame
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.digest import task_code
 from heartjax.fitness.holdout import Holdout
@@ -38,13 +40,16 @@ class Sweep:
 
     results: list[SearchResult]
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row per repeat."""
-        return runs_frame(self.results)
+    def to_frame(self, timed: bool | None = None) -> pd.DataFrame:
+        """Return a row per repeat.
 
-    def summary(self) -> pd.DataFrame:
-        """Return a row per dataset, optimizer and population."""
-        return pd.DataFrame([_summary_row(result) for result in self.results])
+        `timed` adds `seconds`, which no rerun repeats: by default, where repeats have own splits.
+        """
+        return runs_frame(self.results, timed)
+
+    def summary(self, timed: bool | None = None) -> pd.DataFrame:
+        """Return a row per dataset, optimizer and population. `timed` is as for `to_frame`."""
+        return summary_frame(self.results, timed)
 
     def only(self, **wanted: str | int) -> "Sweep":
         """Keep the results with a given `dataset`, `optimizer` or `population`."""
@@ -117,13 +122,18 @@ def sweep(
 
 
 def load_sweep(folder: str | Path) -> Sweep:
-    """Return the finished searches in the folder of a sweep or of a `task=search` job."""
-    store = Store(folder)
-    if not Path(folder, INDEX).expanduser().exists():
+    """Return the finished searches in the folder of a sweep, of a job or of a multirun.
+
+    A multirun's finished jobs count, and the settings that differ between them join the names.
+    """
+    path = Path(folder).expanduser()
+    if (path / INDEX).exists():
+        results = [result for _, result in Store(path).results()]
+    elif not (results := multirun_results(path, finished_jobs(path))):
         raise InputError(
-            f"Cannot read {folder}: it has no {INDEX}. Give the folder of a sweep, or of one job."
+            f"Cannot read {folder}: it has no {INDEX}, and no finished job of task=search or "
+            "task=benchmark. Give the folder of a sweep, of such a job or of their multirun."
         )
-    results = [result for key in store.searches() if (result := store.load(key))]
     if not results:
         raise InputError(f"No search in {folder} has finished. Run the sweep again to resume it.")
     return Sweep(results)
@@ -225,25 +235,3 @@ def _describe(cell: _Cell) -> dict[str, Any]:
     # `table=False` changes what "auto" finds. Under a time limit, so does the machine.
     enumerates = {"enumeration": cell.method == "exact" and cell.spec.time_limit is None}
     return names | task_code(_problem(cell.source).task) | cell.spec.describe() | enumerates
-
-
-def _summary_row(result: SearchResult) -> dict[str, Any]:
-    runs = result.to_frame()
-    row = {
-        "dataset": result.dataset,
-        "optimizer": result.optimizer,
-        "population": result.population,
-        "repeats": len(runs),
-        "evaluations": runs["evaluations"].mean(),
-        **{f"fitness_{name}": runs["fitness"].agg(name) for name in ("min", "max", "mean", "std")},
-        "n_selected": runs["n_selected"].mean(),
-        "stability": result.stability,
-        "metric": result.metric,
-    }
-    if result.test_scores is not None:
-        row["test_score"] = runs["test_score"].mean()
-    if result.optimum is not None:
-        reached = runs["evaluations_to_optimum"].dropna()
-        row["regret"], row["hit_rate"] = runs["regret"].mean(), result.hit_rate
-        row["evaluations_to_optimum"] = reached.median() if len(reached) else np.nan
-    return row | {"best_subset": runs["selected"][result.best_repeat]}
