@@ -80,6 +80,12 @@ def test_released_searches_open_whole(released, folder, table):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
 
+def test_a_released_multirun_opens_as_one_sweep(released):
+    expected = pd.concat(pd.read_csv(released / f"multirun/{job}/runs.csv") for job in "01")
+    found = hj.load_sweep(released / "multirun").to_frame()[expected.columns]
+    pd.testing.assert_frame_equal(found, expected.reset_index(drop=True), check_dtype=False)
+
+
 def test_a_released_selection_is_finished_for_the_model_that_it_had(tmp_path):
     patients().to_csv(old := tmp_path / "old.csv", index=False)
     patients(20, seed=1).assign(id=range(20)).to_csv(new := tmp_path / "new.csv", index=False)

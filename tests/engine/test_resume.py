@@ -9,13 +9,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from engine.samples import small_problem, small_search
+from engine.samples import SMALL, small_problem, small_search
 from sklearn.naive_bayes import GaussianNB
 
 import heartjax as hj
 from heartjax import devices
-from heartjax.engine import provenance
-from heartjax.engine import sweep as sweep_module
+from heartjax.engine import cell, provenance
 from heartjax.locks import locked
 
 STEP = 0.0
@@ -53,12 +52,13 @@ def found():
 def searches(found, monkeypatch):
     """Stands in for every search, and counts them."""
     search = mock.Mock(return_value=[found])
-    monkeypatch.setattr(sweep_module, "search_many", search)
+    monkeypatch.setattr(cell, "search_many", search)
     return search
 
 
 def sweep(folder, problem=None, optimizer="woa", **options):
-    return hj.sweep(problem or small_problem(), optimizer, table=False, folder=folder, **options)
+    options |= {"repeats": SMALL["repeats"], "table": False, "folder": folder}
+    return hj.sweep(problem or small_problem(), optimizer, **options)
 
 
 def contents(folder):

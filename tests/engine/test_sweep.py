@@ -2,43 +2,20 @@ import errno
 import os
 
 import numpy as np
-import pandas as pd
 import pytest
 from engine.samples import assert_same_search, small_problem, small_search, table
+from engine.sweeps import assert_same_sweep, contents, small_sweep, watch_searches
 from sklearn.naive_bayes import GaussianNB
 
 import heartjax as hj
-from heartjax.engine import sweep as sweep_module
+from heartjax.engine import cell
 
 pytestmark = pytest.mark.usefixtures("layout")
 
 
-def small_sweep(problems, optimizers=("cs", "hho"), **options):
-    defaults = {"populations": 6, "iterations": 12, "repeats": 5, "table": True}
-    return hj.sweep(problems, optimizers, **defaults | options)
-
-
-def assert_same_sweep(first, second):
-    pd.testing.assert_frame_equal(first.to_frame(), second.to_frame(), check_exact=True)
-    for pair in zip(first.results, second.results, strict=True):
-        assert_same_search(*pair)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 @pytest.fixture
 def searched(monkeypatch):
-    """The names of the optimizers that really ran."""
-    names, search_many = [], sweep_module.search_many
-
-    def note(problems, plan, *rest):
-        names.append(plan.label)
-        return search_many(problems, plan, *rest)
-
-    monkeypatch.setattr(sweep_module, "search_many", note)
-    return names
+    return watch_searches(monkeypatch)
 
 
 def test_each_cell_of_a_sweep_equals_its_own_search():
@@ -68,7 +45,7 @@ def test_the_summary_condenses_the_repeats(problem):
 
 def test_the_grid_covers_populations_and_the_transfers_that_apply(problem, monkeypatch):
     result = small_search(problem)
-    monkeypatch.setattr(sweep_module, "search_many", lambda *_: [result])
+    monkeypatch.setattr(cell, "search_many", lambda *_: [result])
     optimizers = {"bold": hj.optimizer("cs", pa=0), "ga": "ga"}
     swept = small_sweep(problem, optimizers, populations=[6, 8], transfers=["threshold", "V2"])
     labels = [each.optimizer for each in swept.results]
@@ -109,13 +86,7 @@ def test_a_broken_sweep_resumes_to_the_unbroken_result(tmp_path, searched):
     [finished] = hj.load_sweep(tmp_path).results
     searched.clear()
     assert_same_sweep(small_sweep(small_problem(), folder=tmp_path), unbroken)
-    assert searched == list({"cs", "hho"} - {finished.optimizer})
-
-
-def test_a_sweep_can_grow_in_its_folder(problem, tmp_path, searched):
-    small_sweep(problem, "cs", folder=tmp_path)
-    small_sweep(problem, folder=tmp_path)
-    assert searched == ["cs", "hho"]
+    assert [label for label, _ in searched] == list({"cs", "hho"} - {finished.optimizer})
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Each repeat's own Pareto front of loss against size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,9 +38,27 @@ class ParetoFronts:
         kept = firsts | (losses < np.roll(least, 1) - _ROUNDING)
         return cls(repeats[kept], masks[order[kept]], losses[kept])
 
-    def hypervolumes(self, count: int) -> np.ndarray:
-        """(count,): the area that each front dominates, up to a loss of 1 and all features."""
-        shares = self.masks.mean(axis=1)
+    @classmethod
+    def joined(cls, fronts: Sequence["ParetoFronts"], firsts: np.ndarray) -> Self:
+        """Put fronts end to end, with the repeats of each numbered from its first."""
+        return cls(
+            np.concatenate([each.repeats + at for each, at in zip(fronts, firsts, strict=True)]),
+            np.concatenate([each.masks for each in fronts]),
+            np.concatenate([each.losses for each in fronts]),
+        )
+
+    def first(self, count: int) -> Self:
+        """The fronts of the first `count` repeats."""
+        kept = self.repeats < count
+        return type(self)(self.repeats[kept], self.masks[kept], self.losses[kept])
+
+    def hypervolumes(self, count: int, features: np.ndarray | None = None) -> np.ndarray:
+        """(count,): the area that each front dominates, up to a loss of 1 and all features.
+
+        `features` counts those of each repeat, if some had fewer than the masks cover.
+        """
+        totals = self.masks.shape[1] if features is None else features[self.repeats]
+        shares = self.masks.sum(axis=1) / totals
         lasts = np.diff(self.repeats, append=-1) != 0
         widths = np.where(lasts, 1, np.roll(shares, -1)) - shares
         return np.bincount(self.repeats, widths * (1 - np.clip(self.losses, 0, 1)), count)

@@ -41,8 +41,10 @@ class SearchResult:
         evaluations: (repeats,): subsets submitted, repeated ones included.
         spent: (iterations,): subsets submitted by the end of each iteration.
         front: The best subset visited at each size, over all repeats. A search spends little on
-            sizes far from its best, so better subsets of those sizes may exist.
-        optimum: The certified least fitness, where the search ran on the subset table.
+            sizes far from its best, so better subsets of those sizes may exist. With `splits`,
+            each one's fitness is on the split where it was found.
+        optimum: The certified least fitness, where the search ran on the subset table. With
+            `splits` it is None: see `optima`.
         test_scores: (repeats,): the metric on held-out rows, where there were any.
         base_table: Equal for the results of problems made from one table; None if unknown.
         positions: (repeats, dimensions): each repeat's best point of a `Function`. Its `masks` then
@@ -56,6 +58,9 @@ class SearchResult:
             held-out rows, as far as the label allows.
         splits: (repeats,): names each repeat's split, where each has its own. Runs with equal names
             saw the same rows.
+        optima: (repeats,): with `splits`, each one's certified least fitness; NaN if unknown.
+        offered: bool (repeats, features): with `splits`, the features that each one had. A level
+            of a `one_hot` column is a feature only where the training rows hold it.
     """
 
     dataset: str
@@ -78,6 +83,8 @@ class SearchResult:
     settings: dict[str, object] = field(default_factory=dict)
     test_measures: dict[str, np.ndarray] = field(default_factory=dict)
     splits: np.ndarray | None = None
+    optima: np.ndarray | None = None
+    offered: np.ndarray | None = None
 
     @property
     def feature_names(self) -> list[str]:
@@ -85,7 +92,10 @@ class SearchResult:
 
     @property
     def best_repeat(self) -> int:
-        """The fittest repeat; among equals, the first with the fewest features."""
+        """The fittest repeat; among equals, the first with the fewest features.
+
+        With `splits`, that is largely the repeat with the easiest split.
+        """
         return int(np.lexsort((self.masks.sum(axis=1), self.fitness))[0])
 
     @property
@@ -99,21 +109,30 @@ class SearchResult:
 
     @property
     def regret(self) -> np.ndarray | None:
-        """How far each repeat ended from the optimum, if that is known."""
-        return None if self.optimum is None else self.fitness - np.float32(self.optimum)
+        """How far each repeat ended from its optimum, if that is known."""
+        return None if self._least is None else self.fitness - self._least
 
     @property
     def hit_rate(self) -> float | None:
-        """The share of repeats that reached the optimum, if that is known."""
-        return None if self.regret is None else float(np.mean(self.regret == 0))
+        """The share of repeats that reached their optimum, among those where it is known."""
+        regret = self.regret
+        return None if regret is None else float(np.mean(regret[~np.isnan(regret)] <= 0))
 
     @property
     def evaluations_to_optimum(self) -> np.ndarray | None:
         """Subsets submitted by the end of the iteration that reached it; NaN for a miss."""
-        if self.optimum is None:
+        if self._least is None:
             return None
-        hits = self.curves <= np.float32(self.optimum)
-        return np.where(hits[:, -1], self.spent[hits.argmax(axis=1)], np.nan)
+        hits = self.curves <= self._least[:, None]
+        # An enumeration costs more on a split with more features.
+        reached = np.minimum(self.spent[hits.argmax(axis=1)], self.evaluations)
+        return np.where(hits[:, -1], reached, np.nan)
+
+    @property
+    def _least(self) -> np.ndarray | None:
+        """(repeats,): each one's optimum, in the precision of the fitness."""
+        known = self.optima if self.optimum is None else np.full(len(self.fitness), self.optimum)
+        return None if known is None or np.isnan(known).all() else known.astype(self.fitness.dtype)
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -127,7 +146,8 @@ class SearchResult:
     @property
     def hypervolumes(self) -> np.ndarray | None:
         """(repeats,): the share of the square of loss and size that each repeat's front beats."""
-        return None if self.pareto is None else self.pareto.hypervolumes(len(self.fitness))
+        features = None if self.offered is None else self.offered.sum(axis=1)
+        return self.pareto.hypervolumes(len(self.fitness), features) if self.pareto else None
 
     def pareto_frame(self) -> pd.DataFrame:
         """Return each repeat's Pareto front: `repeat`, `n_selected`, `loss` and `selected`."""
@@ -140,9 +160,10 @@ class SearchResult:
     def to_frame(self, timed: bool | None = None) -> pd.DataFrame:
         """Return a row per repeat.
 
-        `timed` adds `seconds`, which no rerun repeats: by default, if each repeat has its own split.
+        `timed` adds `seconds`, which no rerun repeats: by default, where repeats have own splits.
         """
-        subsets, timed = self.positions is None, self.splits is not None if timed is None else timed
+        subsets = self.positions is None
+        timed = self.splits is not None if timed is None else timed
         selected = [selected_names(mask, self.feature_names) for mask in self.masks]
         columns = {
             "dataset": self.dataset,

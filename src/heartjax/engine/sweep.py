@@ -4,31 +4,30 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heartjax import devices, threads
 from heartjax.digits import as_text
-from heartjax.engine.exhaustive import exhaustive
+from heartjax.engine.cell import Cell, Searchable, Splits, problem_of
+from heartjax.engine.growth import Description
 from heartjax.engine.multirun import finished_jobs, multirun_results
-from heartjax.engine.planner import Method, Planner
+from heartjax.engine.planner import Plan, Planner
 from heartjax.engine.result import SearchResult, runs_frame
-from heartjax.engine.search import search_many
-from heartjax.engine.spec import OptimizerLike, SearchSpec
+from heartjax.engine.spec import MOST_RECORDED, OptimizerLike, SearchSpec
 from heartjax.engine.store import INDEX, Store
 from heartjax.engine.summary import summary_frame
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.digest import task_code
 from heartjax.fitness.holdout import Holdout
-from heartjax.fitness.problem import Problem, as_problem
 from heartjax.hints import Progress
 from heartjax.prepare.frames import unique_names
 from heartjax.settings import SearchSettings
 
-Searchable = Problem | Holdout
 Optimizers = OptimizerLike | Iterable[OptimizerLike] | Mapping[str, OptimizerLike]
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
@@ -67,14 +66,6 @@ class Sweep:
         return as_text(self.summary()).to_html(index=False)
 
 
-class _Cell(NamedTuple):
-    name: str
-    source: Searchable
-    label: str
-    spec: SearchSpec
-    method: Method
-
-
 def sweep(
     problems: Searchable | Iterable[Searchable] | Mapping[str, Searchable],
     optimizers: Optimizers = PAPER_OPTIMIZERS,
@@ -96,28 +87,24 @@ def sweep(
 
     Args:
         problems: A `Problem` or a `Holdout`, a list of them, or a dict of them by name. A
-            `Holdout` adds each subset's score on its test rows.
+            `Holdout` adds each subset's scores on its test rows, and may give each repeat a split.
         optimizers: Names or `Optimizer`s, or a dict of them by label.
         populations: Population sizes.
         transfers: Transfer functions.
-        folder: Saves each search as it finishes. The same call then skips finished ones.
-            Results of other data, settings, code or hardware there are refused.
+        folder: Saves each search as it finishes. A later call runs only what is new: problems,
+            optimizers, populations or repeats. Results of other data, settings, code or hardware
+            there are refused.
 
     The other arguments are those of `search`, and apply to each search.
     """
     specs = sweep_specs(optimizers, populations, transfers, SearchSettings.among(locals()))
-    cells = []
-    for name, source in _named_problems(problems).items():
-        plans = Planner(_problem(source)).plans(list(specs.values()), table)
-        cells += [
-            _Cell(name, source, label, spec, plan.method)
-            for ((label, _), spec), plan in zip(specs.items(), plans, strict=True)
-        ]
+    named = _named_problems(problems)
+    cells = [cell for name in named for cell in _cells(name, named[name], specs, table)]
     with threads.limited_cores(n_jobs):
         if folder is None:
             return Sweep(_run_all(cells, None, [], progress))
         store = Store(folder)
-        with store.claimed([_describe(cell) for cell in cells]) as keys:
+        with store.claimed([_describe(cell, table, iterations) for cell in cells]) as keys:
             return Sweep(_run_all(cells, store, keys, progress))
 
 
@@ -160,8 +147,31 @@ def sweep_specs(
     return specs
 
 
+def sweep_plans(source: Searchable, specs: Iterable[SearchSpec], table: bool | None) -> list[Plan]:
+    """Tell how a sweep will run its searches of one dataset."""
+    if not isinstance(source, Holdout) or not source.resplit:
+        return Planner(problem_of(source)).plans(list(specs), table)
+    # A split's table serves one repeat of each search, and has that repeat's share of the time.
+    singles = [
+        replace(spec, repeats=1, time_limit=spec.time_limit and spec.time_limit / spec.repeats)
+        for spec in specs
+    ]
+    return Planner(problem_of(source)).plans(singles, table, afresh=True)
+
+
+def _cells(
+    name: str, source: Searchable, specs: dict[tuple[str, int], SearchSpec], table: bool | None
+) -> list[Cell]:
+    splits = Splits(source) if isinstance(source, Holdout) and source.resplit else None
+    plans = sweep_plans(source, specs.values(), table)
+    return [
+        Cell(name, source, splits, label, spec, plan.method)
+        for ((label, _), spec), plan in zip(specs.items(), plans, strict=True)
+    ]
+
+
 def _run_all(
-    cells: list[_Cell], store: Store | None, keys: list[str], progress: Progress | None
+    cells: list[Cell], store: Store | None, keys: list[str], progress: Progress | None
 ) -> list[SearchResult]:
     shares = np.zeros(len(cells))
 
@@ -171,56 +181,33 @@ def _run_all(
             if progress:
                 progress(shares.mean())
 
-        result, cell = store.load(keys[place]) if store else None, cells[place]
-        whole_table = cell.method == "table" and cell.spec.time_limit is None
-        if result and whole_table and result.optimum is None:
-            result = _with_optimum(result, _problem(cell.source))
-        if result is None:
-            result = _run(cell, report)
-            if store:
-                store.save(keys[place], result)
+        saved = store.load(keys[place]) if store else None
+        save = partial(store.save, keys[place]) if store and store.writable else None
+        result = cells[place].completed(saved, save, report)
         report(1.0)
         return result
 
     # Under a time limit, searches that ran side by side would each get half of the machine.
     most = devices.programs_at_once() if cells[0].spec.time_limit is None else 1
-    return list(threads.in_threads(finish, range(len(cells)), most))
-
-
-def _with_optimum(saved: SearchResult, problem: Problem) -> SearchResult:
-    """Another release of JAX may round the same subset's fitness in its last digit."""
-    optimum = exhaustive(problem).fitness
-    hits = problem.fitness(saved.masks) == optimum
-    return replace(saved, optimum=float(saved.fitness[hits].min()) if hits.any() else optimum)
-
-
-def _run(cell: _Cell, progress: Progress) -> SearchResult:
-    table = None if cell.method == "exact" else cell.method == "table"
-    [result] = search_many([_problem(cell.source)], cell.spec, table, progress)
-    scores = cell.source.score(result.masks) if isinstance(cell.source, Holdout) else None
-    return replace(
-        result,
-        dataset=cell.name,
-        optimizer=cell.label,
-        test_scores=scores,
-        base_table=cell.source.table_key,
-    )
+    results = []
+    for place, result in enumerate(threads.in_threads(finish, range(len(cells)), most)):
+        results.append(result)
+        splits = cells[place].splits
+        if splits and place + 1 < len(cells) and cells[place + 1].splits is not splits:
+            splits.release()
+    return results
 
 
 def _named_problems(
     problems: Searchable | Iterable[Searchable] | Mapping[str, Searchable],
 ) -> dict[str, Searchable]:
     sources = _listed("problems", problems.values() if isinstance(problems, Mapping) else problems)
-    names = [_problem(source).name for source in sources]
+    names = [problem_of(source).name for source in sources]
     if isinstance(problems, Mapping):
         return dict(zip(map(str, problems), sources, strict=True))
     counts = Counter(names)
     names = [name if counts[name] == 1 else f"{name} {at + 1}" for at, name in enumerate(names)]
     return dict(zip(unique_names(names), sources, strict=True))
-
-
-def _problem(source: Searchable) -> Problem:
-    return source.problem if isinstance(source, Holdout) else as_problem(source)
 
 
 def _listed(setting: str, values: Any) -> list[Any]:
@@ -230,8 +217,14 @@ def _listed(setting: str, values: Any) -> list[Any]:
     return listed
 
 
-def _describe(cell: _Cell) -> dict[str, Any]:
-    names = {"dataset": cell.name, "label": cell.label, "problem": cell.source.digest}
-    # `table=False` changes what "auto" finds. Under a time limit, so does the machine.
-    enumerates = {"enumeration": cell.method == "exact" and cell.spec.time_limit is None}
-    return names | task_code(_problem(cell.source).task) | cell.spec.describe() | enumerates
+def _describe(cell: Cell, table: bool | None, iterations: int | None) -> Description:
+    described: Description = {"dataset": cell.dataset, "label": cell.label}
+    described |= {"problem": cell.source.digest} | task_code(problem_of(cell.source).task)
+    described |= cell.spec.describe()
+    if cell.spec.evaluations is not None and iterations is not None:
+        described["most_iterations"] = iterations
+    # `table=False` changes what "auto" finds. Under a time limit, so does the machine. More repeats
+    # make enumerating pay sooner, which must not shut them out of the folder.
+    endless = replace(cell.spec, repeats=MOST_RECORDED, time_limit=None)
+    [plan] = sweep_plans(cell.source, [endless], table)
+    return described | {"enumeration": plan.method == "exact" and cell.spec.time_limit is None}

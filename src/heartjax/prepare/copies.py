@@ -33,7 +33,12 @@ def record_numbers(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
 
 def table_key(X: pd.DataFrame, y: np.ndarray) -> str:
     """Return a key for a table's problems to share, whatever their settings or order of rows."""
-    return f"{row_hashes(X, y).sum():016x}"
+    return rows_key(row_hashes(X, y))
+
+
+def rows_key(hashes: np.ndarray) -> str:
+    """Join some rows' hashes, in any order."""
+    return f"{hashes.sum():016x}"
 
 
 def row_hashes(X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
