@@ -14,14 +14,17 @@ from heartjax.engine.repeats import first_repeats, joined
 from heartjax.engine.result import SearchResult
 from heartjax.engine.search import search_many
 from heartjax.engine.spec import SearchSpec
+from heartjax.fitness.function import Function
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.problem import Problem, as_problem
 from heartjax.hints import Progress
 
-Searchable = Problem | Holdout
+Searchable = Problem | Holdout | Function
 
 
-def problem_of(source: Searchable) -> Problem:
+def problem_of(source: Searchable) -> Problem | Function:
+    if isinstance(source, Function):
+        return source
     return source.problem if isinstance(source, Holdout) else as_problem(source)
 
 
@@ -82,11 +85,12 @@ class Cell:
 
     @property
     def _free(self) -> np.ndarray | None:
-        return None if self.splits else problem_of(self.source).constraints.free
+        problem = problem_of(self.source)
+        return None if self.splits or isinstance(problem, Function) else problem.constraints.free
 
     def _steps(self, done: int, stepwise: bool) -> Iterator[range]:
         """scikit-learn gains nothing from splits that run together, so each is saved apart."""
-        slow = self.splits and not problem_of(self.source).on_kernel
+        slow = self.splits and not as_problem(problem_of(self.source)).on_kernel
         size = 1 if slow and stepwise and self.spec.time_limit is None else self.spec.repeats
         for start in range(done, self.spec.repeats, size):
             yield range(start, min(start + size, self.spec.repeats))
@@ -100,7 +104,7 @@ class Cell:
         )
         spec = replace(spec, repeats=len(numbers) // len(sources))
         firsts = list(numbers[:: spec.repeats])
-        found = search_many([problem_of(each) for each in sources], spec, table, progress)
+        found = search_many([problem_of(each) for each in sources], spec, table, progress, firsts)
         return [self._reported(*each) for each in zip(found, sources, firsts, strict=True)]
 
     def _reported(self, result: SearchResult, source: Searchable, first: int) -> SearchResult:
@@ -128,7 +132,8 @@ class Cell:
         if not self.splits or saved.optima is None:
             if saved.optimum is not None:
                 return saved
-            return replace(saved, optimum=_least(problem_of(self.source), saved, slice(None)))
+            problem = as_problem(problem_of(self.source))
+            return replace(saved, optimum=_least(problem, saved, slice(None)))
         optima = saved.optima.copy()
         for repeat in np.flatnonzero(np.isnan(optima[: self.spec.repeats])).tolist():
             optima[repeat] = _least(self.splits[repeat].problem, saved, slice(repeat, repeat + 1))

@@ -6,14 +6,15 @@ from typing import Any
 
 Description = dict[str, Any]  # all that decides a search's result
 
+_PROTOCOL = ("seed", "iterations", "evaluations", "patience", "time_limit")
 _OF_A_DATASET = ("problem", "model_code", "scorer_code")
-_OF_A_LABEL = ("optimizer", "optimizer_code", "transfer")
+_OF_A_LABEL = ("optimizer", "optimizer_code", "transfer", "transfer_code")
 _IN_WORDS = {
     "problem": "its data or model",
     "model_code": "the model's code or settings",
     "scorer_code": "the scorer's code or settings",
     "optimizer_code": "the optimizer's code",
-    "most_iterations": "iterations",
+    "transfer_code": "the transfer function's code",
 }
 
 
@@ -27,10 +28,7 @@ def conflicts(earlier: Description, wanted: Description) -> list[str]:
 
     All share a protocol, and a dataset's name or a label means one thing throughout.
     """
-    names = ["seed", "evaluations", "patience", "time_limit"]
-    # Under a budget, `iterations` follows from the optimizer and its population.
-    by_budget = earlier["evaluations"] is not None or wanted["evaluations"] is not None
-    names.append("most_iterations" if by_budget else "iterations")
+    names = list(_PROTOCOL)
     if earlier.get("dataset") == wanted["dataset"]:
         names += _OF_A_DATASET
     if earlier.get("label") == wanted["label"]:

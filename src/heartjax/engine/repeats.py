@@ -24,7 +24,7 @@ def joined(parts: Sequence[SearchResult], free: np.ndarray | None = None) -> Sea
     `free` lists the features that the front counts, where all parts are of one problem.
     """
     names = _all_names(parts)
-    spent = max((part.spent for part in parts), key=len)
+    spent = max((part.spent for part in parts), key=lambda each: (len(each), each[-1]))
     parts = [_lengthened(_widened(part, names), len(spent)) for part in parts]
     first, starts = parts[0], np.cumsum([0, *(len(part.fitness) for part in parts)])
 
@@ -59,7 +59,8 @@ def first_repeats(result: SearchResult, count: int, free: np.ndarray | None = No
         pareto=result.pareto and result.pareto.first(count),
         test_measures={name: each[:count] for name, each in result.test_measures.items()},
     )
-    length = max(1, int(np.searchsorted(cut.spent, cut.evaluations.max(), side="right")))
+    end = cut.spent.take(np.searchsorted(cut.spent, cut.evaluations.max()), mode="clip")
+    length = int(np.sum(cut.spent <= end))
     cut = replace(_lengthened(cut, length), spent=cut.spent[:length], front=_visited(cut, free))
     if cut.offered is None:
         return cut

@@ -124,7 +124,7 @@ class SearchResult:
         if self._least is None:
             return None
         hits = self.curves <= self._least[:, None]
-        # An enumeration costs more on a split with more features.
+        # A repeat may end within an iteration, or enumerate fewer subsets than another.
         reached = np.minimum(self.spent[hits.argmax(axis=1)], self.evaluations)
         return np.where(hits[:, -1], reached, np.nan)
 

@@ -16,19 +16,21 @@ from heartjax.digits import as_text
 from heartjax.engine.cell import Cell, Searchable, Splits, problem_of
 from heartjax.engine.growth import Description
 from heartjax.engine.multirun import finished_jobs, multirun_results
-from heartjax.engine.planner import Plan, Planner
+from heartjax.engine.planner import Plan, planner_for
 from heartjax.engine.result import SearchResult, runs_frame
-from heartjax.engine.spec import MOST_RECORDED, OptimizerLike, SearchSpec
+from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.engine.store import INDEX, Store
 from heartjax.engine.summary import summary_frame
 from heartjax.errors import InputError, unknown
 from heartjax.fitness.digest import task_code
+from heartjax.fitness.function import Function
 from heartjax.fitness.holdout import Holdout
-from heartjax.hints import Progress
+from heartjax.hints import Progress, TransferLike
 from heartjax.prepare.frames import unique_names
 from heartjax.settings import SearchSettings
 
 Optimizers = OptimizerLike | Iterable[OptimizerLike] | Mapping[str, OptimizerLike]
+Transfers = TransferLike | Iterable[TransferLike] | Mapping[str, TransferLike]
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
 
@@ -74,7 +76,7 @@ def sweep(
     repeats: int = SearchSettings.repeats,
     seed: int = SearchSettings.seed,
     *,
-    transfers: str | Iterable[str] = SearchSettings.transfer,
+    transfers: Transfers = SearchSettings.transfer,
     evaluations: int | None = SearchSettings.evaluations,
     patience: int | None = SearchSettings.patience,
     time_limit: float | None = SearchSettings.time_limit,
@@ -86,11 +88,11 @@ def sweep(
     """Search each problem with each optimizer, population and transfer function.
 
     Args:
-        problems: A `Problem` or a `Holdout`, a list of them, or a dict of them by name. A
-            `Holdout` adds each subset's scores on its test rows, and may give each repeat a split.
+        problems: A `Problem`, a `Holdout` or a `Function`, a list of them, or a dict of them by
+            name. A `Holdout` adds scores on its test rows, and may give each repeat its own split.
         optimizers: Names or `Optimizer`s, or a dict of them by label.
         populations: Population sizes.
-        transfers: Transfer functions.
+        transfers: Transfer functions, or a dict of them by label.
         folder: Saves each search as it finishes. A later call runs only what is new: problems,
             optimizers, populations or repeats. Results of other data, settings, code or hardware
             there are refused.
@@ -104,7 +106,7 @@ def sweep(
         if folder is None:
             return Sweep(_run_all(cells, None, [], progress))
         store = Store(folder)
-        with store.claimed([_describe(cell, table, iterations) for cell in cells]) as keys:
+        with store.claimed([_describe(cell, table) for cell in cells]) as keys:
             return Sweep(_run_all(cells, store, keys, progress))
 
 
@@ -129,34 +131,40 @@ def load_sweep(folder: str | Path) -> Sweep:
 def sweep_specs(
     optimizers: Optimizers,
     populations: int | Iterable[int],
-    transfers: str | Iterable[str],
+    transfers: Transfers,
     settings: SearchSettings,
 ) -> dict[tuple[str, int], SearchSpec]:
     """Return a sweep's searches, by label and population."""
-    labelled = list(optimizers.items()) if isinstance(optimizers, Mapping) else []
-    named = labelled or [(None, each) for each in _listed("optimizers", optimizers)]
-    grid = (named, _listed("transfers", transfers), _listed("populations", populations))
+    grid = (
+        _labelled("optimizers", optimizers),
+        _labelled("transfers", transfers),
+        _listed("populations", populations),
+    )
     specs: dict[tuple[str, int], SearchSpec] = {}
-    for (name, optimizer), transfer, population in itertools.product(*grid):
+    for (name, optimizer), (suffix, transfer), population in itertools.product(*grid):
         spec = SearchSpec.of(optimizer, replace(settings, population=population, transfer=transfer))
-        label = (
-            spec.label if name is None else spec.label.replace(spec.optimizer.name, str(name), 1)
-        )
-        if specs.setdefault((label, spec.population), spec) != spec:
-            raise InputError(f"Two optimizers are called {label!r}. Pass a dict to label them.")
+        label = spec.label
+        if suffix is not None and not spec.optimizer.on_bits:
+            label = f"{spec.optimizer.name}-{suffix}"
+        if name is not None:
+            label = label.replace(spec.optimizer.name, name, 1)
+        earlier = specs.setdefault((label, spec.population), spec)
+        if earlier != spec:
+            kind = "transfer functions" if earlier.optimizer == spec.optimizer else "optimizers"
+            raise InputError(f"Two {kind} are called {label!r}. Pass a dict to label them.")
     return specs
 
 
 def sweep_plans(source: Searchable, specs: Iterable[SearchSpec], table: bool | None) -> list[Plan]:
     """Tell how a sweep will run its searches of one dataset."""
     if not isinstance(source, Holdout) or not source.resplit:
-        return Planner(problem_of(source)).plans(list(specs), table)
+        return planner_for(problem_of(source)).plans(list(specs), table)
     # A split's table serves one repeat of each search, and has that repeat's share of the time.
     singles = [
         replace(spec, repeats=1, time_limit=spec.time_limit and spec.time_limit / spec.repeats)
         for spec in specs
     ]
-    return Planner(problem_of(source)).plans(singles, table, afresh=True)
+    return planner_for(source.problem).plans(singles, table, afresh=True)
 
 
 def _cells(
@@ -210,6 +218,12 @@ def _named_problems(
     return dict(zip(unique_names(names), sources, strict=True))
 
 
+def _labelled(setting: str, values: Any) -> list[tuple[str | None, Any]]:
+    if isinstance(values, Mapping):
+        return [(str(name), values[name]) for name in _listed(setting, values)]
+    return [(None, each) for each in _listed(setting, values)]
+
+
 def _listed(setting: str, values: Any) -> list[Any]:
     listed = list(values) if np.iterable(values) and not isinstance(values, str) else [values]
     if not listed:
@@ -217,14 +231,14 @@ def _listed(setting: str, values: Any) -> list[Any]:
     return listed
 
 
-def _describe(cell: Cell, table: bool | None, iterations: int | None) -> Description:
-    described: Description = {"dataset": cell.dataset, "label": cell.label}
-    described |= {"problem": cell.source.digest} | task_code(problem_of(cell.source).task)
-    described |= cell.spec.describe()
-    if cell.spec.evaluations is not None and iterations is not None:
-        described["most_iterations"] = iterations
-    # `table=False` changes what "auto" finds. Under a time limit, so does the machine. More repeats
-    # make enumerating pay sooner, which must not shut them out of the folder.
-    endless = replace(cell.spec, repeats=MOST_RECORDED, time_limit=None)
-    [plan] = sweep_plans(cell.source, [endless], table)
-    return described | {"enumeration": plan.method == "exact" and cell.spec.time_limit is None}
+def _describe(cell: Cell, table: bool | None) -> Description:
+    problem = problem_of(cell.source)
+    names = {"dataset": cell.dataset, "label": cell.label, "problem": cell.source.digest}
+    code = {} if isinstance(problem, Function) else task_code(problem.task)
+    # `table=False` changes what "auto" finds. Under a time limit, so does the machine. The plan is
+    # that of one repeat, so that more can be added.
+    enumerates = cell.spec.time_limit is None and cell.method == "exact"
+    if enumerates:
+        [plan] = sweep_plans(cell.source, [replace(cell.spec, repeats=1)], table)
+        enumerates = plan.method == "exact"
+    return names | code | cell.spec.describe() | {"enumeration": enumerates}
