@@ -1,6 +1,7 @@
 """A sweep's folder takes more optimizers, tables and repeats, and loses nothing."""
 
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -9,10 +10,11 @@ from engine.sweeps import assert_same_runs, assert_same_sweep, contents, small_s
 
 import heartjax as hj
 
+SPHERE = hj.Function(lambda x: (x**2).sum(), -1, 1, 3, minimum=0)
 SOURCES = {
     "problem": lambda: small_problem(width=9, together=[["f0", "f1"]]),
     "resplit": lambda: hj.Holdout(*table(), model="naive_bayes", cv=3, resplit=True),
-    "function": lambda: hj.Function(lambda x: (x**2).sum(), -1, 1, 3, minimum=0),
+    "function": lambda: SPHERE,
 }
 
 
@@ -25,12 +27,12 @@ def ran(monkeypatch):
 def test_only_added_repeats_run_and_fewer_are_the_first_ones(kind, tmp_path, ran):
     def swept(repeats, folder=tmp_path):
         options = {"patience": 3, "table": kind != "function" or None}
-        return small_sweep(SOURCES[kind](), "hho", repeats=repeats, folder=folder, **options)
+        return small_sweep(SOURCES[kind](), "random", repeats=repeats, folder=folder, **options)
 
     few, grown = swept(5), swept(10)
     before = contents(tmp_path)
     assert_same_runs(swept(5), few)
-    assert ran == [("hho", [0, 1, 2, 3, 4]), ("hho", [5, 6, 7, 8, 9])]
+    assert ran == [("random", [0, 1, 2, 3, 4]), ("random", [5, 6, 7, 8, 9])]
     assert contents(tmp_path) == before
     assert_same_sweep(grown, swept(10, folder=None))
     loaded = hj.load_sweep(tmp_path)
@@ -87,10 +89,22 @@ def test_a_new_search_must_keep_the_protocol_and_what_names_mean(
 
 
 def test_a_sweep_of_functions_has_no_subset_columns():
-    swept = small_sweep(SOURCES["function"](), "hho", table=None)
+    swept = small_sweep(SOURCES["function"](), "random", table=None)
     assert not {"n_selected", "stability", "best_subset", "hypervolume"} & set(swept.summary())
     [result] = swept.results
     np.testing.assert_allclose(result.regret, np.square(result.positions).sum(axis=1), rtol=1e-5)
+
+
+def test_a_function_on_the_host_is_never_called_from_two_threads():
+    callers = set()
+
+    def noted(point):
+        value = float(np.square(np.asarray(point)).sum())
+        callers.add(threading.get_ident())
+        return value
+
+    small_sweep(hj.Function(noted, -1, 1, 3), {"a": "random", "b": "random"}, table=None)
+    assert len(callers) == 1
 
 
 def job(folder, problems, optimizers, repeats=5, **settings):

@@ -5,7 +5,7 @@ import weakref
 import numpy as np
 import pytest
 from engine.samples import SMALL, table
-from engine.sweeps import assert_same_runs, assert_same_sweep, small_sweep, watch_searches
+from engine.sweeps import assert_same_sweep, small_sweep, watch_searches
 from sklearn.tree import DecisionTreeClassifier
 
 import heartjax as hj
@@ -48,7 +48,7 @@ def test_a_level_that_some_splits_lack_keeps_its_name_and_its_place(tmp_path):
     options = {"model": "naive_bayes", "cv": 3, "one_hot": ["pain"], "resplit": True}
     X.loc[hj.Holdout(X, y, **options).test[0], "pain"] = "hot"
     source = hj.Holdout(X, y, **options)
-    swept = small_sweep(source, "hho", folder=tmp_path)
+    swept = small_sweep(source, "random", table=False, folder=tmp_path)
     [result] = swept.results
     assert result.feature_names[1:5] == ["pain=dull", "pain=hot", "pain=none", "pain=sharp"]
     assert not result.offered[0, 2] and result.offered[:, 2].any()
@@ -56,8 +56,8 @@ def test_a_level_that_some_splits_lack_keeps_its_name_and_its_place(tmp_path):
         problem = source.split(repeat).problem
         assert problem.fitness(result.masks[repeat, result.offered[repeat]]) == run["fitness"]
         assert problem.feature_names == list(np.array(result.feature_names)[result.offered[repeat]])
-    first = small_sweep(source, "hho", repeats=1)
-    assert_same_runs(small_sweep(source, "hho", repeats=1, folder=tmp_path), first)
+    first = small_sweep(source, "random", table=False, repeats=1)
+    assert_same_sweep(small_sweep(source, "random", table=False, repeats=1, folder=tmp_path), first)
 
 
 def test_a_table_must_pay_for_one_repeat():
@@ -90,7 +90,7 @@ def test_a_slow_model_keeps_the_splits_that_finished_before_a_break(tmp_path, mo
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        small_sweep(source, "hho", **options, folder=tmp_path, progress=interrupt)
-    unbroken, ran = small_sweep(source, "hho", **options), watch_searches(monkeypatch)
-    assert_same_sweep(small_sweep(source, "hho", **options, folder=tmp_path), unbroken)
-    assert ran == [("hho", [2])]
+        small_sweep(source, "random", **options, folder=tmp_path, progress=interrupt)
+    unbroken, ran = small_sweep(source, "random", **options), watch_searches(monkeypatch)
+    assert_same_sweep(small_sweep(source, "random", **options, folder=tmp_path), unbroken)
+    assert ran == [("random", [2])]

@@ -1,6 +1,7 @@
 import errno
 import os
 
+import jax
 import numpy as np
 import pytest
 from engine.samples import assert_same_search, small_problem, small_search, table
@@ -50,6 +51,11 @@ def test_the_grid_covers_populations_and_the_transfers_that_apply(problem, monke
     swept = small_sweep(problem, optimizers, populations=[6, 8], transfers=["threshold", "V2"])
     labels = [each.optimizer for each in swept.results]
     assert labels == ["bold", "bold", "bold-v2", "bold-v2", "ga", "ga"]
+    curves = {"soft": jax.nn.sigmoid, "flip": hj.FlipBits(jax.nn.sigmoid)}
+    swept = small_sweep(problem, optimizers, transfers=curves)
+    assert [each.optimizer for each in swept.results] == ["bold-soft", "bold-flip", "ga"]
+    with pytest.raises(hj.InputError, match="Two transfer functions are called 'cs-sigmoid'"):
+        small_sweep(problem, "cs", transfers=list(curves.values()))
 
 
 @pytest.mark.parametrize("names", [["a", "a"], ["a", "a", "a 1"]], ids=["twins", "numbered"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from heartjax.engine.batch import rescaled
 from heartjax.engine.exhaustive import exhaustive
+from heartjax.engine.front import Front
 from heartjax.engine.planner import Method
 from heartjax.engine.repeats import first_repeats, joined
 from heartjax.engine.result import SearchResult
@@ -58,6 +59,15 @@ class Cell:
     label: str
     spec: SearchSpec
     method: Method
+
+    @property
+    def runs_alone(self) -> bool:
+        """Under a time limit, searches that ran side by side would each get half of the machine.
+
+        A function on the host may keep state between calls, so threads must not share it.
+        """
+        on_host = isinstance(self.source, Function) and not self.source.on_device
+        return on_host or self.spec.time_limit is not None
 
     def completed(
         self,
@@ -119,6 +129,7 @@ class Cell:
             return result
         return replace(
             result,
+            front=Front(result.masks, result.fitness, result.feature_names),
             optimum=None,
             optima=np.array([np.nan if result.optimum is None else result.optimum]),
             offered=np.ones_like(result.masks),

@@ -112,7 +112,7 @@ def _visited(cut: SearchResult, free: np.ndarray | None) -> Front:
     front, known = cut.front, np.zeros(len(cut.front), bool)
     if cut.positions is not None:
         return front
-    if cut.pareto is not None and cut.splits is None:  # else it may be another split's fitness
+    if cut.pareto is not None and cut.splits is None:
         own = {mask.tobytes() for mask in cut.pareto.masks}
         known[:] = [mask.tobytes() in own for mask in front.masks]
     masks = np.concatenate([cut.masks, front.masks[known]])
@@ -124,6 +124,7 @@ def _front_among(
     masks: np.ndarray, fitness: np.ndarray, names: list[str], free: np.ndarray | None
 ) -> Front:
     """Keep the fittest mask of each size, and break ties as a search does."""
+    masks, fitness = masks[np.isfinite(fitness)], fitness[np.isfinite(fitness)]
     if len(masks):
         choices = masks if free is None else masks[:, free]
         sizes = choices.sum(axis=1)

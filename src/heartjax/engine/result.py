@@ -42,7 +42,7 @@ class SearchResult:
         spent: (iterations,): subsets submitted by the end of each iteration.
         front: The best subset visited at each size, over all repeats. A search spends little on
             sizes far from its best, so better subsets of those sizes may exist. With `splits`,
-            each one's fitness is on the split where it was found.
+            it has only the repeats' best subsets, each with its fitness on its own split.
         optimum: The certified least fitness, where the search ran on the subset table. With
             `splits` it is None: see `optima`.
         test_scores: (repeats,): the metric on held-out rows, where there were any.

@@ -195,8 +195,7 @@ def _run_all(
         report(1.0)
         return result
 
-    # Under a time limit, searches that ran side by side would each get half of the machine.
-    most = devices.programs_at_once() if cells[0].spec.time_limit is None else 1
+    most = 1 if any(cell.runs_alone for cell in cells) else devices.programs_at_once()
     results = []
     for place, result in enumerate(threads.in_threads(finish, range(len(cells)), most)):
         results.append(result)
