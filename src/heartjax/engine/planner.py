@@ -142,12 +142,13 @@ class Planner:
         self._count = min(self._constraints.count(above=MOST_SUBSETS), MOST_SUBSETS + 1)
 
     def plans(
-        self, specs: Sequence[SearchSpec], table: bool | None, afresh: bool = False
+        self, specs: Sequence[SearchSpec], table: bool | None, afresh: bool = False, splits: int = 1
     ) -> list[Plan]:
         """Plan searches that can share one table.
 
         `table` forces it, or forbids it along with any other way to score every subset. `afresh`
-        decides as if none had been built yet.
+        decides as if none had been built yet. `splits` problems like this one will each need their
+        own, and share the price of a regret.
         """
         if table not in (None, True, False):
             raise InputError(f"table must be true, false or unset, not {table!r}.")
@@ -163,7 +164,7 @@ class Planner:
         elif self._evaluator.table is not None and not afresh:
             table, reason = True, "it is built already"
         else:
-            table = self._table_pays(specs, submitted)
+            table = self._table_pays(specs, submitted, splits)
             reason = f"a table of {self._size()} subsets {'pays' if table else 'does not pay'}"
         layout = self._evaluator.layout.name
         exact = Plan("exact", False, f"their number is only {self._count:,}", layout)
@@ -210,7 +211,7 @@ class Planner:
             "Use search with optimizer='auto', or narrow the space with max_features or never."
         )
 
-    def _table_pays(self, specs: Sequence[SearchSpec], submitted: int) -> bool:
+    def _table_pays(self, specs: Sequence[SearchSpec], submitted: int, splits: int) -> bool:
         """Whether building the table costs less than scoring directly for all of `specs`."""
         limit = ENUMERATION_SHARE * min(spec.most_seconds for spec in specs)
         if self._width > MOST_TABLE_BITS or (limit < math.inf and self._table_seconds() > limit):
@@ -219,7 +220,7 @@ class Planner:
         if not self._on_kernel:
             return self._count <= fitted
         direct = self._seconds(fitted) + submitted * _STEP_SECONDS / self._evaluator.layout.speed
-        return self._table_seconds() <= direct + _REGRET_SECONDS
+        return self._table_seconds() <= direct + _REGRET_SECONDS / splits
 
     def _solves(self, spec: SearchSpec) -> bool:
         if not isinstance(spec.optimizer, DistributionSearch) or self._count > MOST_SUBSETS:

@@ -16,7 +16,7 @@ from heartjax.digits import as_text
 from heartjax.engine.cell import Cell, Searchable, Splits, problem_of
 from heartjax.engine.growth import Description
 from heartjax.engine.multirun import finished_jobs, multirun_results
-from heartjax.engine.planner import Plan, planner_for
+from heartjax.engine.planner import Plan, Planner, planner_for
 from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.spec import OptimizerLike, SearchSpec
 from heartjax.engine.store import INDEX, Store
@@ -33,6 +33,7 @@ Optimizers = OptimizerLike | Iterable[OptimizerLike] | Mapping[str, OptimizerLik
 Transfers = TransferLike | Iterable[TransferLike] | Mapping[str, TransferLike]
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
+_USUAL_SPLITS = 30  # not the number of repeats, so that adding some changes no plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +165,7 @@ def sweep_plans(source: Searchable, specs: Iterable[SearchSpec], table: bool | N
         replace(spec, repeats=1, time_limit=spec.time_limit and spec.time_limit / spec.repeats)
         for spec in specs
     ]
-    return planner_for(source.problem).plans(singles, table, afresh=True)
+    return Planner(source.problem).plans(singles, table, afresh=True, splits=_USUAL_SPLITS)
 
 
 def _cells(
