@@ -11,8 +11,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 
 from heartjax.fitness.models.linear.logistic import Logistic
 
@@ -49,6 +51,22 @@ def loop(problem):
         return np.mean(scores)
 
     return lambda masks: np.array([score(mask) for mask in masks])
+
+
+def fair_loop(problem):
+    """scikit-learn's KNN at its quickest, for one mask: no checks, brute force, C-ordered rows."""
+    sample, model = (
+        problem.sample,
+        KNeighborsClassifier(problem.estimator.n_neighbors, algorithm="brute"),
+    )
+
+    def score(mask):
+        X, y = np.ascontiguousarray(sample.matrix[:, mask]), sample.targets
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            hits = [model.fit(X[a], y[a]).predict(X[b]) == y[b] for a, b in sample.folds]
+        return np.mean([each.mean() for each in hits])
+
+    return score
 
 
 def batched_numpy(problem):

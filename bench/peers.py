@@ -26,7 +26,7 @@ for seed in range(int(sys.argv[4])):
 
 
 def peers():
-    path, python, rows = public_file("bench/sonar.csv"), _peer_python(), []
+    path, python, rows = public_file("bench/sonar.csv"), peer_python(), []
     with tempfile.TemporaryDirectory() as folder:
         folds = _save_folds(path, Path(folder) / "folds.npz")
         for peer, optimizer, repeats in (
@@ -60,7 +60,7 @@ def _save_folds(path, target):
     return target
 
 
-def _peer_python():
+def peer_python():
     """mealpy pins an old NumPy, so the peers get an environment of their own."""
     python = _ENVIRONMENT / "bin" / "python"
     if not python.exists():

@@ -2,13 +2,13 @@
 
 import os
 import subprocess
-import time
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 import heartjax as hj
+from bench.baselines import fair_loop
 from bench.common import (
     ROOT,
     Skipped,
@@ -70,8 +70,6 @@ def functions():
 
 
 def single_masks():
-    from bench.baselines import fair_loop
-
     rows = []
     for name in ("sonar", "ionosphere", "musk1"):
         data = hj.load(public_file(f"bench/{name}.csv"))

@@ -51,15 +51,19 @@ def limited_cores(n_jobs: int | None) -> Iterator[None]:
 
 
 def in_threads(
-    function: Callable[[T], R], items: Sequence[T], most: int | None = None
+    function: Callable[[T], R], items: Sequence[T], most: int | None = None, in_step: bool = False
 ) -> Iterator[R]:
-    """Map in order, a thread per core. JAX releases the GIL to compile and to run."""
-    workers = min(cores(), len(items), most or len(items))
+    """Map in order, a thread per core. JAX releases the GIL to compile and to run.
+
+    Items that run `in_step` wait for each other, so each gets a thread, and all of the cores.
+    """
+    workers = len(items) if in_step else min(cores(), len(items), most or len(items))
     if workers < 2:
         yield from map(function, items)
         return
     abandoned = threading.Event()
-    limit, flags = _THREAD.limit and _THREAD.limit // workers, (*_THREAD.abandoned, abandoned)
+    limit = _THREAD.limit and _THREAD.limit // (1 if in_step else workers)
+    flags = (*_THREAD.abandoned, abandoned)
 
     def inherit() -> None:
         _THREAD.limit, _THREAD.abandoned = limit, flags

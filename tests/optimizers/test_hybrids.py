@@ -109,7 +109,9 @@ def test_a_bad_switch_is_named(settings, message):
 def test_a_local_search_runs_on_subsets_with_flipping_bits_either_way(layout):
     problem = small_problem()
     options = {"population": 4, "repeats": 2, "evaluations": 50, "transfer": "v2"}
-    direct, looked_up = (hj.search(problem, Hybrid, table=each, **options) for each in (False, True))
+    direct, looked_up = (
+        hj.search(problem, Hybrid, table=each, **options) for each in (False, True)
+    )
     assert direct.evaluations.tolist() == [50, 50]
     np.testing.assert_array_equal(direct.curves, looked_up.curves)
     np.testing.assert_array_equal(direct.fitness, problem.fitness(direct.masks))

@@ -69,6 +69,14 @@ class Cell:
         on_host = isinstance(self.source, Function) and not self.source.on_device
         return on_host or self.spec.time_limit is not None
 
+    @property
+    def gathers(self) -> bool:
+        """Whether it gains by having its subsets scored along with those of the splits' others."""
+        problem = problem_of(self.source)
+        if not self.splits or not isinstance(problem, Problem) or self.runs_alone:
+            return False
+        return self.method == "direct" and problem.on_kernel and not problem.evaluator.in_program
+
     def completed(
         self,
         saved: SearchResult | None,

@@ -9,6 +9,7 @@ import numpy as np
 from heartjax import devices, threads
 from heartjax.engine.chunk import Trace
 from heartjax.engine.front import FrontBuilder, Seen
+from heartjax.engine.gathering import membership
 from heartjax.engine.pacing import is_past
 from heartjax.engine.program import Inputs, Program
 from heartjax.engine.spec import Budget
@@ -66,17 +67,28 @@ class Limits(NamedTuple):
 def drive(program: Program, inputs: Inputs, block: Block, limits: Limits) -> Found:
     """Run a block until its budget, its patience or its time is spent."""
     # Each device needs an equal share, so the last repeat is copied to fill up.
-    count, budget = len(block.keys), limits.budget
+    count = len(block.keys)
     filled = np.minimum(np.arange(count + -count % jax.local_device_count()), count - 1)
     block = block._replace(owners=block.owners[filled], keys=block.keys[filled])
     shared = devices.replicate(inputs)
-    stepper = (
-        HostStepper(program, shared, block, limits.deadline)
-        if block.objective is None
-        else DeviceStepper(program, shared, block)
-    )
+    if block.objective is not None:
+        return _run(program, inputs, DeviceStepper(program, shared, block), count, limits)
+    with membership() as gathering:
+        stepper = HostStepper(program, shared, block, limits.deadline, gathering)
+        return _run(program, inputs, stepper, count, limits)
+
+
+def _run(
+    program: Program,
+    inputs: Inputs,
+    stepper: DeviceStepper | HostStepper,
+    count: int,
+    limits: Limits,
+) -> Found:
+    """Keep what the first `count` repeats find."""
+    budget = limits.budget
     runs, seen = stepper.begin()
-    fronts, traces = FrontBuilder(program.features, len(filled)), []
+    fronts, traces = FrontBuilder(program.features, len(runs.key)), []
     fronts.add(seen)
     while not traces or (np.asarray(runs.running).any() and not is_past(limits.deadline)):
         threads.stop_if_abandoned()

@@ -18,8 +18,13 @@ def is_past(deadline: float) -> bool:
 
 def enumeration_deadline(deadline: float) -> float:
     """When scoring every subset must give way, in a search that ends at `deadline`."""
+    return part_of(deadline, ENUMERATION_SHARE)
+
+
+def part_of(deadline: float, share: float) -> float:
+    """When a share of the time that is left will have passed."""
     now = time.monotonic()
-    return now + ENUMERATION_SHARE * (deadline - now)
+    return now + share * (deadline - now)
 
 
 def paced(total: int, least: int, most: int, deadline: float) -> Iterator[range]:

@@ -14,7 +14,7 @@ from heartjax.engine.batch import rescaled, run_batch
 from heartjax.engine.collecting import solved
 from heartjax.engine.exhaustive import enumerate_front
 from heartjax.engine.front import Front
-from heartjax.engine.pacing import enumeration_deadline
+from heartjax.engine.pacing import enumeration_deadline, part_of
 from heartjax.engine.planner import Plan, Planner, default_optimizer, planner_for
 from heartjax.engine.program import prices_of
 from heartjax.engine.result import SearchResult
@@ -92,7 +92,8 @@ def search_many(
         batch = [problems[at] for at in places]
         numbers = [0 if firsts is None else firsts[at] for at in places]
         report = rescaled(progress, len(results) / len(problems), len(batch) / len(problems))
-        found = _on_plan(batch, numbers, spec, plans[places[0]], deadline, report)
+        own_deadline = part_of(deadline, len(batch) / (len(problems) - len(results)))
+        found = _on_plan(batch, numbers, spec, plans[places[0]], own_deadline, report)
         results.update(zip(places, found, strict=True))
     return [results[place] for place in range(len(problems))]
 
@@ -142,7 +143,10 @@ def _on_plan(
         try:
             return run_batch(problems, firsts, spec, plan, deadline, progress)
         except UnfinishedTable:
-            return [_directly(*pair, spec, deadline, progress) for pair in pairs]
+            return [
+                _directly(*pair, spec, part_of(deadline, 1 / (len(pairs) - done)), progress)
+                for done, pair in enumerate(pairs)
+            ]
     results, most = [], devices.programs_at_once()
     for result in threads.in_threads(lambda pair: _solve(*pair, spec, deadline), pairs, most):
         results.append(result)

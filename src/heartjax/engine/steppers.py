@@ -11,6 +11,7 @@ import numpy as np
 from heartjax import devices, threads
 from heartjax.engine.chunk import Carried, Chunk, Trace, run_chunk, score_first
 from heartjax.engine.front import Seen
+from heartjax.engine.gathering import Gathering
 from heartjax.engine.generation import Batch, Run, advance, begin, counted, over_repeats
 from heartjax.engine.objectives import Objective
 from heartjax.engine.pacing import paced
@@ -74,8 +75,16 @@ class HostStepper(_Stepper):
     kernel: tiles spread over the cores, and all optimizers share one compiled kernel and memory.
     """
 
-    def __init__(self, program: Program, inputs: Inputs, block: Block, deadline: float):
+    def __init__(
+        self,
+        program: Program,
+        inputs: Inputs,
+        block: Block,
+        deadline: float,
+        gathering: Gathering | None,
+    ):
         super().__init__(program, inputs, block)
+        self._gathering = gathering
         self._places, self._deadline = np.unique(block.owners).tolist(), deadline
 
     def step(self, runs: Run, most: int) -> tuple[Run, Chunk]:
@@ -88,6 +97,9 @@ class HostStepper(_Stepper):
         rows = np.asarray(candidates)
         fitness, count = np.full(rows.shape[:2], np.inf, np.float32), rows.shape[1]
         needed = np.ones(fitness.shape, bool) if wanted is None else np.asarray(wanted)
+        if self._gathering:
+            fitness[needed] = self._gathered(self._gathering, rows, needed)
+            return fitness
 
         def score_problem(place: int) -> None:
             problem, own = self._block.problems[place], self._block.owners == place
@@ -105,6 +117,16 @@ class HostStepper(_Stepper):
 
         list(threads.in_threads(score_problem, self._places))
         return fitness
+
+    def _gathered(self, gathering: Gathering, rows: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        counts = np.bincount(self._block.owners, needed.sum(axis=1)).astype(int)
+        pieces = np.split(rows[needed], np.cumsum(counts)[:-1])
+        asked = {
+            problem: problem.constraints.expand(piece)
+            for problem, piece in zip(self._block.problems, pieces, strict=False)
+            if isinstance(problem, Problem) and len(piece)
+        }
+        return np.concatenate([*gathering.fitness(asked).values(), []])
 
 
 def _fitness(problem: Problem | Function, candidates: np.ndarray) -> np.ndarray:

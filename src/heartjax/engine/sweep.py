@@ -1,7 +1,7 @@
 """Run optimizers over populations and problems, and keep each result as it finishes."""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +14,7 @@ import pandas as pd
 from heartjax import devices, threads
 from heartjax.digits import as_text
 from heartjax.engine.cell import Cell, Searchable, Splits, problem_of
+from heartjax.engine.gathering import Gathering
 from heartjax.engine.growth import Description
 from heartjax.engine.multirun import finished_jobs, multirun_results
 from heartjax.engine.planner import Plan, Planner, planner_for
@@ -33,6 +34,7 @@ Optimizers = OptimizerLike | Iterable[OptimizerLike] | Mapping[str, OptimizerLik
 Transfers = TransferLike | Iterable[TransferLike] | Mapping[str, TransferLike]
 
 PAPER_OPTIMIZERS = ("cs", "fpa", "woa", "hho", "mfo")
+_MOST_IN_STEP = 12  # searches; a kill loses them all
 _USUAL_SPLITS = 30  # not the number of repeats, so that adding some changes no plan
 
 
@@ -196,14 +198,36 @@ def _run_all(
         report(1.0)
         return result
 
+    def finish_together(places: list[int]) -> list[SearchResult]:
+        if not cells[places[0]].gathers:
+            return list(map(finish, places))
+        with Gathering().offered():
+            return list(threads.in_threads(finish, places, in_step=True))
+
+    groups, results = _groups(cells), {}
+    unfinished = Counter(cell.splits for cell in cells)
     most = 1 if any(cell.runs_alone for cell in cells) else devices.programs_at_once()
-    results = []
-    for place, result in enumerate(threads.in_threads(finish, range(len(cells)), most)):
-        results.append(result)
-        splits = cells[place].splits
-        if splits and place + 1 < len(cells) and cells[place + 1].splits is not splits:
+    for places, found in zip(
+        groups, threads.in_threads(finish_together, groups, most), strict=True
+    ):
+        results.update(zip(places, found, strict=True))
+        splits = cells[places[0]].splits
+        unfinished[splits] -= len(places)
+        if splits and not unfinished[splits]:
             splits.release()
-    return results
+    return [results[place] for place in range(len(cells))]
+
+
+def _groups(cells: list[Cell]) -> list[list[int]]:
+    """Return the places of the cells that run in step. Most run alone."""
+    alike: dict[object, list[int]] = defaultdict(list)
+    for place, cell in enumerate(cells):
+        alike[cell.splits if cell.gathers else place].append(place)
+    return [
+        group.tolist()
+        for places in alike.values()
+        for group in np.array_split(places, -(-len(places) // _MOST_IN_STEP))
+    ]
 
 
 def _named_problems(

@@ -14,7 +14,7 @@ from heartjax.fitness.metrics import Metric
 from heartjax.fitness.outputs import Output
 from heartjax.fitness.sample import Sample
 from heartjax.fitness.tile_scorer import ScorerArrays, TileScorer, bind
-from heartjax.fitness.tiles import Route, Tile
+from heartjax.fitness.tiles import Range, Route, Tile
 from heartjax.layout import Layout
 
 
@@ -36,10 +36,10 @@ class DeviceScorer:
         self.seconds, self.unions = kernel.seconds, kernel.unions if metric.counted else None
         self._everywhere, self._real = devices.replicate(self.arrays), arrays.truth.real
 
-    def scores(self, columns: np.ndarray) -> np.ndarray:
+    def scores(self, columns: np.ndarray, snug: bool = False) -> np.ndarray:
         """Return the metric for each of `(subsets, columns)` masks."""
         scores = np.empty(len(columns), np.float32)
-        for places, values in self._run(self.tiles, columns):
+        for places, values in self._run(self.tiles, columns, snug):
             scores[places] = values
         return scores
 
@@ -57,20 +57,21 @@ class DeviceScorer:
             program, self._everywhere, lambda at: (high[at * size :][:size], low), len(high) // size
         )
 
-    def _run(self, tiles: TileScorer, columns: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    def _run(
+        self, tiles: TileScorer, columns: np.ndarray, snug: bool = False
+    ) -> Iterator[tuple[np.ndarray, ...]]:
         widths = [route.width for route in tiles.routes if route.width]
-        if not widths:
-            yield from self._run_route(tiles, tiles.routes[0], columns, np.arange(len(columns)))
-            return
-        numbers = np.searchsorted(widths, sizes_of(columns))
-        for number in np.unique(numbers):
-            places = np.flatnonzero(numbers == number)
-            yield from self._run_route(tiles, tiles.routes[number], columns, places)
+        numbers = np.searchsorted(widths, sizes_of(columns)) if widths else np.zeros(len(columns))
+        for number, route in enumerate(tiles.routes):
+            if len(places := np.flatnonzero(numbers == number)):
+                tile = _tile_for(route, len(places), tiles.layout)
+                if snug and route.exact and route.exact.snug:
+                    tile = Tile(1, 1 if len(columns) == 1 else _snug_size(route.exact, len(places)))
+                yield from self._run_route(tiles, route, tile, columns, places)
 
     def _run_route(
-        self, tiles: TileScorer, route: Route, columns: np.ndarray, places: np.ndarray
+        self, tiles: TileScorer, route: Route, tile: Tile, columns: np.ndarray, places: np.ndarray
     ) -> Iterator[tuple[np.ndarray, ...]]:
-        tile = _tile_for(route, len(places), tiles.layout)
         size = tile.subsets
 
         def tile_at(number: int) -> Subsets:
@@ -102,6 +103,11 @@ class _UnionsTile:
     def __call__(self, problems: ScorerArrays, halves: tuple[Any, Any]) -> jax.Array:
         arrays = jax.tree.map(lambda leaf: leaf[0], problems)
         return self.tiles.measure(self.predict(arrays.data, *halves), arrays)
+
+
+def _snug_size(exact: Range, count: int) -> int:
+    sizes = [exact.most, *(size for size in exact.snug if size < exact.most)]
+    return min(sizes, key=lambda size: -(-count // size) * (size + exact.overhead))
 
 
 def _tile_for(route: Route, count: int, layout: Layout) -> Tile:

@@ -61,10 +61,11 @@ class Evaluator:
         """The most masks to give such a program at once."""
         return within(self.layout.workspace / 4, MOST_SUBSETS, _BYTES_PER_CELL * self.n_features)
 
-    def fitness(self, masks: np.ndarray) -> np.ndarray:
+    def fitness(self, masks: np.ndarray, snug: bool = False) -> np.ndarray:
+        """`snug` says that such batches will often come, so a tile to fit them repays compiling."""
         if self.in_program is None or not len(masks):
             penalties = self.weights.penalties(masks)
-            return np.asarray(self.weights.fitness(self.scores(masks), penalties))
+            return np.asarray(self.weights.fitness(self.scores(masks, snug), penalties))
         # Each size is compiled apart, so pieces are padded to a power of two.
         size = min(self.piece, max(64, 2 ** (len(masks) - 1).bit_length()))
 
@@ -77,9 +78,11 @@ class Evaluator:
         pieces = devices.run_tiles(JaxFitness.__call__, shared, piece_at, count)
         return np.concatenate(list(pieces))[: len(masks)]
 
-    def scores(self, masks: np.ndarray) -> np.ndarray:
+    def scores(self, masks: np.ndarray, snug: bool = False) -> np.ndarray:
         """Return the metric, whether or not the constraints allow a mask."""
         self.count_fits(len(masks))
+        if isinstance(self.scorer, DeviceScorer):
+            return self.scorer.scores(self.columns(masks), snug)
         return self.scorer.scores(self.columns(masks))
 
     def losses(self, masks: np.ndarray, fitness: np.ndarray) -> np.ndarray:

@@ -184,7 +184,8 @@ class Problem:
 
         This takes and returns the host's arrays. Inside `jax.jit`, use `jax_fitness`.
         """
-        return self.evaluator.fitness(self.as_masks(masks)).reshape(np.shape(masks)[:-1])
+        fitness = self.evaluator.fitness(self.as_masks(masks), snug=True)
+        return fitness.reshape(np.shape(masks)[:-1])
 
     def score(self, masks: ArrayLike) -> np.ndarray:
         """Return the cross-validated metric. For a searched subset it is optimistic."""

@@ -43,7 +43,11 @@ class TileScorer:
         scores = jax.vmap(take_rows, (0, None))(scores, arrays.slots)
         if self.metric is None:
             return scores
-        return self.metric(Predictions(scores, self.output, self.layout), arrays.truth)
+        # Only for two subsets or more does XLA divide by way of a reciprocal, which rounds apart.
+        if lone := scores.shape[-1] == 1:
+            scores = jnp.pad(scores, [(0, 0)] * 3 + [(0, 1)])
+        values = self.metric(Predictions(scores, self.output, self.layout), arrays.truth)
+        return lax.optimization_barrier(values)[:1] if lone else values
 
     def __call__(self, problems: ScorerArrays, owners: jax.Array, tile: Subsets) -> jax.Array:
         """Score `(groups, size, ...)` subsets, each group on the problem that `owners` names.

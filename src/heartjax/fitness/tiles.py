@@ -32,11 +32,18 @@ class Tile(NamedTuple):
 
 
 class Range(NamedTuple):
-    """The tiles that give the very same output."""
+    """The tiles that give the very same output.
+
+    Attributes:
+        snug: Smaller tiles for a CPU's small batches. A lone subset may then have a tile of one.
+        overhead: What a tile costs a CPU besides its subsets, counted in subsets.
+    """
 
     least: int  # subsets in a group; any other size is a multiple of it
     most: int  # subsets in a tile of one group
     groups: int = 1  # at most
+    snug: tuple[int, ...] = ()
+    overhead: int = 0
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class Route:
         """Return the tile for `subsets` of each problem: a smaller one, if some may be skipped."""
         if self.exact is None:
             return self.tile
-        least, most, groups = self.exact
+        least, most, groups, *_ = self.exact
         if skipping or problems > 1:
             most = self.tile.subsets
         size = min(most, -(-even_split(subsets, most)[1] // least) * least)

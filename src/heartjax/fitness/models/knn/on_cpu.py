@@ -15,6 +15,7 @@ from heartjax.fitness.models.knn.distances import (
     by_look_up,
     by_product,
     listed_distances,
+    masked_distances,
     pair_terms,
 )
 from heartjax.fitness.models.knn.grid import distance_bits, lay_grid
@@ -33,7 +34,7 @@ from heartjax.fitness.sample import Sample
 from heartjax.fitness.tiles import Range, Route, Tile, list_widths, within
 from heartjax.layout import Layout
 
-_TABULATED = 5  # columns whose 32 sums a CPU tabulates together
+_TABULATED = 4  # columns whose 16 sums a CPU tabulates together
 _MOST_TABULATED = 120  # with more columns, one product is faster
 _LOW_HALF = 256
 _HEAVY_SECONDS = 5e-5
@@ -52,10 +53,16 @@ class StreamedKNN:
         stream, tile, width = self.stream, len(subsets.active), data.panels.scales.shape[1]
         too_far = stream.distance_mask
         listed = subsets.columns is not None
-        add_up = None if listed else self._adder(subsets.active, len(data.weights))
+        masks = subsets.active
+        if not listed:
+            masks = jnp.pad(masks, ((0, 0), (0, len(data.weights) - masks.shape[1])))
+        lone = self.tabulated if tile == 1 else None
+        add_up = None if listed or lone else self._adder(masks)
 
         def panel_votes(panel: Panel) -> jax.Array:
             to_block = listed_distances(data, subsets, panel) if listed else None
+            if lone and not listed:
+                to_block = masked_distances(data, masks, lone, panel)
 
             def block_keys(number: jax.Array, places: jax.Array) -> list[jax.Array]:
                 block = panel.split * stream.all_blocks + number
@@ -83,9 +90,10 @@ class StreamedKNN:
 
         return by_slot(lax.map(panel_votes, data.panels))
 
-    def _adder(self, masks: Array, columns: int) -> AddUp:
-        masks = jnp.pad(masks, ((0, 0), (0, columns - masks.shape[1])))
-        return by_look_up(masks, self.tabulated) if self.tabulated else by_product(masks)
+    def _adder(self, masks: Array) -> AddUp:
+        return (
+            by_look_up(masks, self.tabulated, self.layout) if self.tabulated else by_product(masks)
+        )
 
 
 def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
@@ -122,9 +130,13 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     if layout.batch:
         preferred = min(preferred, padded_size(layout.batch))
     tile = within(layout.workspace, preferred, 4 * vote_bytes + 16 * width * block)
-    lists = [Route(each, Tile(1, min(tile, 32 if heavy else 128))) for each in widths]
-    # Look-ups add in one order whatever the tile, so a small batch may use a smaller one.
-    masks = Route(None, Tile(1, tile), Range(min(tile, 64), tile) if heavy and tabulates else None)
+    # Lists and look-ups add in one order whatever the tile, so a small batch may get a small one.
+    size = min(tile, 32 if heavy else 128)
+    lists = [
+        Route(each, Tile(1, size), Range(size, size, snug=(8, 32), overhead=4)) for each in widths
+    ]
+    exact = Range(min(tile, 64) if heavy else tile, tile, snug=(32, 64, 128), overhead=48)
+    masks = Route(None, Tile(1, tile), exact if tabulates else None)
     knn = StreamedKNN(stream, sample.n_classes, _TABULATED if tabulates else None, layout)
     return Kernel(knn, data, slots, (*lists, masks), seconds, unions)
 
