@@ -1,8 +1,10 @@
 """The look that all figures share. Nothing here touches pyplot or matplotlib's global state."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,12 +17,18 @@ COLOURS = (
 )
 GUIDE: dict[str, Any] = {"color": "#666666", "linestyle": "--", "linewidth": 1}
 POINTS_WITH_BARS: dict[str, Any] = {"ms": 4, "capsize": 2, "elinewidth": 1}
+PAGE_WIDTH = 7.2  # inches, across both columns of a journal
 _LONGEST_LABEL = 32
+_UNNAMED = re.compile(r"_(child\d+|container\d+|nolegend_)|")  # as matplotlib labels them
 
 
 class _NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         return figure_bytes(self, "png", dpi=110)
+
+
+def blank_figure(width: float, height: float) -> Figure:
+    return _NotebookFigure(figsize=(width, height), layout="constrained")
 
 
 def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", height: float = 3.7) -> Any:
@@ -29,7 +37,7 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", height: float = 3.
     The result is typed loosely because matplotlib types `Axes.figure` as possibly a subfigure.
     """
     if ax is None:
-        ax = _NotebookFigure(figsize=(5.6, height), layout="constrained").subplots()
+        ax = blank_figure(5.6, height).subplots()
         ax.set_prop_cycle(color=COLOURS)
         ax.spines[["top", "right"]].set_visible(False)
     ax.set(xlabel=literal(xlabel, 60), ylabel=literal(ylabel, 60))
@@ -39,7 +47,8 @@ def axes(ax: Axes | None, xlabel: str = "", ylabel: str = "", height: float = 3.
 def literal(text: object, longest: int = _LONGEST_LABEL) -> str:
     """Shorten a label, and stop matplotlib from reading it as mathematics."""
     text = " ".join("".join(each if each.isprintable() else " " for each in str(text)).split())
-    text = text if len(text) <= longest else text[: longest - 1] + "…"
+    if len(text) > longest:  # variants of one name differ at the end, so that is kept
+        text = f"{text[: longest // 2]}…{text[longest // 2 + 1 - longest :]}"
     return text.replace("$", r"\$")
 
 
@@ -49,10 +58,23 @@ def literals(texts: Iterable[object]) -> list[str]:
 
 def legend_above(ax: Axes) -> None:
     """For a figure whose lines and bars may fill it."""
-    ax.legend(frameon=False, fontsize=8, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    add_legend(ax, _labelled(ax), ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
 
 
 def legend(ax: Axes) -> None:
-    count = len(ax.get_legend_handles_labels()[0])
-    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if count > 6 else {}
-    ax.legend(frameon=False, fontsize=8, ncols=1 + count // 19, **beside)
+    handles = _labelled(ax)
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(handles) > 6 else {}
+    add_legend(ax, handles, ncols=1 + len(handles) // 19, **beside)
+
+
+def add_legend(owner: Axes | Figure, handles: Sequence[Artist], **placing: Any) -> None:
+    """The labels are written in afterwards, as matplotlib drops those that start with `_`."""
+    if handles:
+        box = owner.legend(handles, [" "] * len(handles), frameon=False, fontsize=8, **placing)
+        for text, handle in zip(box.get_texts(), handles, strict=True):
+            text.set_text(handle.get_label())
+
+
+def _labelled(ax: Axes) -> list[Any]:
+    drawn = [*ax.lines, *ax.containers]
+    return [each for each in drawn if not _UNNAMED.fullmatch(str(each.get_label()))]

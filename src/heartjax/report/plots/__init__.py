@@ -1,6 +1,7 @@
 """Each figure of the reports. All return a matplotlib figure, and draw on `ax` if it is given."""
 
 from heartjax.report.plots.assessments import candidates, group_scores
+from heartjax.report.plots.curves import convergence, diversity, pareto
 from heartjax.report.plots.predictions import (
     calibration,
     confusion,
@@ -8,7 +9,9 @@ from heartjax.report.plots.predictions import (
     predicted_values,
     roc,
 )
-from heartjax.report.plots.searches import box_plot, convergence, score_by_size, selection_frequency
+from heartjax.report.plots.ranks import critical_difference
+from heartjax.report.plots.searches import score_by_size, selection_frequency
+from heartjax.report.plots.spreads import box_plot, sensitivity
 from heartjax.report.plots.tables import bars, heat_map, lines
 
 __all__ = [
@@ -18,12 +21,16 @@ __all__ = [
     "candidates",
     "confusion",
     "convergence",
+    "critical_difference",
     "decision_curve",
+    "diversity",
     "group_scores",
     "heat_map",
     "lines",
+    "pareto",
     "predicted_values",
     "roc",
     "score_by_size",
     "selection_frequency",
+    "sensitivity",
 ]

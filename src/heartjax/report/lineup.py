@@ -1,0 +1,88 @@
+"""Who ran on which dataset, and which settings were swept. Nothing here imports matplotlib."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from heartjax.engine.result import SearchResult
+from heartjax.engine.sweep import Sweep
+from heartjax.evaluation.statistics import contenders
+
+Series = dict[Any, SearchResult]  # by the value of a setting, with all else equal
+
+
+def listed(results: Sweep | SearchResult) -> list[SearchResult]:
+    return results.results if isinstance(results, Sweep) else [results]
+
+
+def contender_names(results: Sequence[SearchResult]) -> list[str]:
+    """Name each result as `compare` does."""
+    keys = [(each.optimizer, each.population) for each in results]
+    return contenders(pd.DataFrame(keys, columns=["optimizer", "population"])).tolist()
+
+
+def by_dataset(results: Sweep | SearchResult) -> dict[str, dict[str, SearchResult]]:
+    """Return each dataset's results by contender."""
+    table: dict[str, dict[str, SearchResult]] = defaultdict(dict)
+    for name, result in zip(contender_names(listed(results)), listed(results), strict=True):
+        table[result.dataset][name] = result
+    return dict(table)
+
+
+def ordered(table: Mapping[str, Iterable[str]], first: Sequence[str] = ()) -> list[str]:
+    """Every name that any dataset has, after those in `first`."""
+    return list(dict.fromkeys([*first, *(name for names in table.values() for name in names)]))
+
+
+def shared_optimum(named: Mapping[str, SearchResult]) -> float | None:
+    optima = {each.optimum for each in named.values() if each.optimum is not None}
+    return optima.pop() if len(optima) == 1 else None
+
+
+def swept_settings(results: Sweep) -> list[str]:
+    """The settings of which some optimizer tried several values, with all else equal."""
+    names = dict.fromkeys(name for each in results.results for name in _settings(each))
+    return [name for name in names if series_over(results, name)]
+
+
+def series_over(results: Sweep, setting: str) -> dict[str, dict[str, Series]]:
+    """For each dataset, the named series of results that differ in `setting` alone."""
+    variants = defaultdict(list)
+    for each in results.results:
+        if setting in _settings(each):
+            variants[str(each.settings.get("name", each.optimizer))].append(each)
+    table: dict[str, dict[str, Series]] = {each.dataset: {} for each in results.results}
+    for optimizer, own in variants.items():
+        for name, each in zip(_series_names(optimizer, own, setting), own, strict=True):
+            table[each.dataset].setdefault(name, {})[_settings(each)[setting]] = each
+    swept = {
+        dataset: {name: series for name, series in named.items() if len(series) > 1}
+        for dataset, named in table.items()
+    }
+    return {dataset: named for dataset, named in swept.items() if named}
+
+
+def _settings(result: SearchResult) -> dict[str, object]:
+    own = {name: value for name, value in result.settings.items() if name != "name"}
+    return own | {"population": result.population}
+
+
+def _series_names(optimizer: str, variants: list[SearchResult], setting: str) -> list[str]:
+    """Name each variant by the other settings in which the variants differ."""
+    settings = [_settings(each) for each in variants]
+    others = [
+        name
+        for name in dict.fromkeys(name for each in settings for name in each)
+        if name != setting and len({each.get(name) for each in settings}) > 1
+    ]
+    endings = ["".join(f" {key}={each[key]}" for key in others if key in each) for each in settings]
+    datasets, values = [each.dataset for each in variants], [each[setting] for each in settings]
+    if max(Counter(zip(datasets, endings, values, strict=True)).values()) == 1:
+        return [optimizer + ending for ending in endings]
+    # They also differ in something that only their labels tell, such as the budget.
+    told = re.compile(rf" ({'|'.join(map(re.escape, [setting, *others]))})=\S+")
+    labels = [told.sub("", each.optimizer) for each in variants]
+    return [label + ending for label, ending in zip(labels, endings, strict=True)]

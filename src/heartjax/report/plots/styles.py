@@ -1,0 +1,39 @@
+"""Give each optimizer a look that stays its own in greyscale."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from heartjax.errors import unknown
+from heartjax.report.canvas import COLOURS, literal
+
+Style = dict[str, Any]
+
+# The three counts share no factor, so no two of these come together twice among 70 lines.
+_COLOURS = [each for each in COLOURS if each != "#000000"]
+_MARKERS = "os^Dvx<P>+hpd"
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (9, 2)))
+_DASHES += ((0, (4, 1.2, 1, 1.2, 1, 1.2)),)
+_CONTROL: Style = {"color": "black", "linestyle": "-", "lw": 2, "marker": "*", "ms": 8, "zorder": 3}
+
+
+def line_styles(names: Sequence[str], control: str | None = None) -> dict[str, Style]:
+    """Return the arguments of `Axes.plot` for each name. They follow from its place alone."""
+    if control is not None and control not in names:
+        raise unknown("control", control, names)
+    return {
+        name: {"label": literal(name), **(_CONTROL if name == control else _rival(place))}
+        for place, name in enumerate(names)
+    }
+
+
+def _rival(place: int) -> Style:
+    return {
+        "color": _COLOURS[place % len(_COLOURS)],
+        "linestyle": _DASHES[place % len(_DASHES)],
+        "lw": 1.1,
+        "marker": _MARKERS[place % len(_MARKERS)],
+        "ms": 4.5,
+        "mew": 1,
+        # Every other marker is hollow, which tells like shapes apart.
+        "mfc": "white" if place % 2 else _COLOURS[place % len(_COLOURS)],
+    }
