@@ -66,7 +66,8 @@ class _Packer:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, Chart) and isinstance(value.draw, partial):  # as `chart` makes it
-            return self._node("chart", value.caption, *value.draw.args)
+            drawn = self._node("chart", value.caption, *value.draw.args)
+            return ["named", value.name, drawn] if value.name else drawn
         if fields := _fields(value):
             return self._node("record", type(value).__module__, type(value).__name__, fields)
         if isinstance(value, dict):
@@ -111,6 +112,8 @@ def _unpack(node: Any, arrays: dict[str, np.ndarray]) -> Any:
             return np.dtype(dtype).type(number)
         case ["chart", caption, plot, *arguments]:
             return chart(caption, plot, *arguments)
+        case ["named", name, drawn]:
+            return dataclasses.replace(drawn, name=name)
         case ["record", module, name, fields]:
             return _record_class(module, name)(**fields)
         case ["dict", *pairs]:

@@ -1,6 +1,7 @@
 """A report's content, which is shown in the terminal, saved as HTML, or exported."""
 
 import base64
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,8 @@ from heartjax.report.export import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_LONGEST_STEM = 60
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -32,6 +35,7 @@ class Table:
     frame: pd.DataFrame
     digits: int = PLACES
     in_terminal: bool = False
+    name: str = ""  # the stem of its exported files; by default its place and first words
 
     def cells(self) -> tuple[pd.DataFrame, list[bool]]:
         """Return the cells as text, and which columns hold numbers."""
@@ -43,6 +47,7 @@ class Table:
 class Chart:
     caption: str
     draw: Callable[[], "Figure"]  # drawn on demand, since figures are the slow part of a page
+    name: str = ""  # as a table's
 
     def data_uri(self) -> str:
         svg = figure_bytes(self.draw(), "svg")
@@ -96,17 +101,31 @@ class Page:
 
     def export(self, folder: Path, formats: Sequence[str]) -> None:
         """Save each table, figure and passage in those of `formats` that suit it."""
-        shown = [each for part in self.sections for each in part.items if not isinstance(each, str)]
-        for number, item in enumerate(shown, start=1):
-            words = "-".join(re.findall(r"[a-z0-9]+", item.caption.lower())[:5])
+        for stem, item in self._by_stem().items():
             for kind in formats:
-                path = folder / f"{number:02}-{words}.{kind}"
+                path = folder / f"{stem}.{kind}"
                 if isinstance(item, Table) and kind in TABLE_FORMATS:
                     save_table(item.frame, path)
                 elif isinstance(item, Chart) and kind not in TABLE_FORMATS:
                     save_figure(item.draw(), path)
                 elif isinstance(item, Passage) and kind in TEXT_FORMATS:
                     save_text(item.text, path)
+
+    def _by_stem(self) -> dict[str, Table | Chart | Passage]:
+        """Give each item a file stem of its own, which any file system and LaTeX take."""
+        shown = [each for part in self.sections for each in part.items if not isinstance(each, str)]
+        stems: dict[str, Table | Chart | Passage] = {}
+        for number, item in enumerate(shown, start=1):
+            name = "_".join(_words(getattr(item, "name", "")))[:_LONGEST_STEM]
+            stem = name or f"{number:02}-{'-'.join(_words(item.caption)[:5])}"
+            numbered = (f"{stem}_{count}" for count in itertools.count(2))
+            free = next(each for each in itertools.chain([stem], numbered) if each not in stems)
+            stems[free] = item
+        return stems
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", text.lower())
 
 
 _TEMPLATES = jinja2.Environment(
