@@ -1,17 +1,24 @@
 """Who ran on which dataset, and which settings were swept. Nothing here imports matplotlib."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from heartjax.engine.front import Front
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.statistics import contenders
 
 Series = dict[Any, SearchResult]  # by the value of a setting, with all else equal
+
+_MOST_PANELS = 12
+_NO_FRONT = Front(np.zeros((0, 0), bool), np.zeros(0), [])
 
 
 def listed(results: Sweep | SearchResult) -> list[SearchResult]:
@@ -37,9 +44,30 @@ def ordered(table: Mapping[str, Iterable[str]], first: Sequence[str] = ()) -> li
     return list(dict.fromkeys([*first, *(name for names in table.values() for name in names)]))
 
 
+def comparable(results: Sequence[SearchResult]) -> bool:
+    """Whether there are several contenders, and a dataset on which all of them ran."""
+    table = by_dataset(Sweep(list(results)))
+    return any(len(named) == len(ordered(table)) > 1 for named in table.values())
+
+
 def shared_optimum(named: Mapping[str, SearchResult]) -> float | None:
     optima = {each.optimum for each in named.values() if each.optimum is not None}
     return optima.pop() if len(optima) == 1 else None
+
+
+def in_parts(results: Sequence[SearchResult]) -> list[Sweep]:
+    """Share the datasets evenly among figures that each fit on a page."""
+    datasets = list(dict.fromkeys(each.dataset for each in results))
+    count = math.ceil(len(datasets) / _MOST_PANELS)
+    part_of = {name: at * count // len(datasets) for at, name in enumerate(datasets)}
+    return [
+        Sweep([each for each in results if part_of[each.dataset] == part]) for part in range(count)
+    ]
+
+
+def without_subsets(result: SearchResult) -> SearchResult:
+    """A saved page shares arrays between its figures, but would repeat the features' names."""
+    return replace(result, masks=result.masks[:, :0], front=_NO_FRONT)
 
 
 def swept_settings(results: Sweep) -> list[str]:

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,11 @@ from heartjax.data.words import counted
 from heartjax.digits import number, percent
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
-from heartjax.engine.result import runs_frame
+from heartjax.engine.result import SearchResult, runs_frame
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Untouched
-from heartjax.evaluation.statistics import ALPHA, compare, contenders
+from heartjax.evaluation.statistics import ALPHA, compare
+from heartjax.report import lineup
 from heartjax.report.page import Chart, Item, Page, Section, Table
 
 _PLOTS = "heartjax.report.plots"
@@ -40,6 +42,17 @@ def chart(caption: str, plot: str, *arguments: object) -> Chart:
 
 def _draw(plot: str, *arguments: object) -> Any:
     return getattr(importlib.import_module(_PLOTS), plot)(*arguments)
+
+
+def grid_charts(
+    name: str, caption: str, plot: str, results: Sequence[SearchResult], *arguments: object
+) -> list[Chart]:
+    """The figures that give each dataset of `results` a panel: none, one, or several if many."""
+    parts, charts = lineup.in_parts(results), []
+    for at, part in enumerate(parts, start=1):
+        ending, told = (f"_{at}", f" Part {at} of {len(parts)}.") if len(parts) > 1 else ("", "")
+        charts.append(replace(chart(caption + told, plot, part, *arguments), name=name + ending))
+    return charts
 
 
 def name_list(names: Sequence[str]) -> str:
@@ -116,7 +129,7 @@ def sweep_tables(results: Sweep) -> list[Table]:
 
 
 def sweep_sections(results: Sweep) -> list[Section]:
-    """Figures for each dataset, then the tests between optimizers."""
+    """Figures for each dataset, those of swept settings, then the tests between optimizers."""
     sections = []
     for name in dict.fromkeys(each.dataset for each in results.results):
         own = results.only(dataset=name)
@@ -125,15 +138,33 @@ def sweep_sections(results: Sweep) -> list[Section]:
                 "The best subset visited at each size. Better ones may exist.", "score_by_size", own
             ),
             chart("How often the repeats chose each feature.", "selection_frequency", own),
-            chart("Convergence: the median repeat and the middle half.", "convergence", own),
+            chart("Convergence of the median repeat.", "convergence", own),
             chart("Final fitness over the repeats.", "box_plot", own),
         ]
         sections.append(Section(f"The searches on {name}", charts))
-    runs = runs_frame(results.results)
-    shared = pd.crosstab(runs["dataset"], contenders(runs))
-    if shared.shape[1] > 1 and shared.all(axis=1).any():
-        sections.append(_comparison_section(runs))
+    sections += sensitivity_sections(results)
+    if lineup.comparable(results.results):
+        sections.append(_comparison_section(runs_frame(results.results)))
     return sections
+
+
+def sensitivity_sections(results: Sweep, control: str | None = None) -> list[Section]:
+    """A section with figures for each swept setting, if there is one."""
+    order, charts = lineup.ordered(lineup.by_dataset(results)), []
+    for setting in lineup.swept_settings(results):
+        swept = [
+            lineup.without_subsets(each)
+            for named in lineup.series_over(results, setting).values()
+            for series in named.values()
+            for each in series.values()
+        ]
+        held_out = [each for each in swept if each.test_scores is not None]
+        for measure, words, own in (("fitness", "Fitness", swept), ("test_score", "Held-out score", held_out)):
+            caption = f"{words} against {setting}: the mean of the repeats and its standard error."
+            arguments = (setting, measure, None, control, order)
+            name = f"sensitivity_{setting}_{measure}"
+            charts += grid_charts(name, caption, "sensitivity", own, *arguments)
+    return [Section("Sensitivity to settings", charts)] if charts else []
 
 
 def _comparison_section(runs: pd.DataFrame) -> Section:

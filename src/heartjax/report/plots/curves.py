@@ -16,7 +16,7 @@ from heartjax.report.lineup import by_dataset, listed, ordered, shared_optimum
 from heartjax.report.plots.panels import OPTIMUM, Panels, fit_magnitudes
 from heartjax.report.plots.styles import Style, line_styles
 
-MOST_BANDS = 3
+_MOST_BANDS = 3
 _MOST_POINTS = 120
 _MARKERS_A_LINE = 3
 _LONG = 20  # an x axis that spans this factor is logarithmic
@@ -154,10 +154,10 @@ def _draw(
             fit_magnitudes(panel, np.concatenate([each.middle for each in own.values()]))
         for place, (name, style) in enumerate(styles.items()):
             if name in own:
-                _draw_line(panel, own[name], style, (place + 0.5) / len(styles))
+                _draw_line(panel, own[name], style, 1 - (place + 0.5) / len(styles))
         if (optimum := optima.get(dataset)) is not None:
             panel.axhline(optimum, **OPTIMUM)
-        if len(styles) <= MOST_BANDS:
+        if len(styles) <= _MOST_BANDS:
             _draw_bands(panel, own, styles)
     return panels.figure
 

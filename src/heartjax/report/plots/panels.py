@@ -60,7 +60,7 @@ class Panels:
         places = figure.add_gridspec(rows, self.columns)
         for at, dataset in enumerate(datasets):
             ax = figure.add_subplot(places[at])
-            ax.set_title(literal(dataset, 84 // self.columns), size=9, pad=4, y=1)
+            ax.set_title(literal(dataset, 80 // self.columns), size=8.5, pad=4, y=1)
             ax.spines[["top", "right"]].set_visible(False)
             ax.tick_params(labelsize=7.5, length=2.5, pad=2)
             ax.yaxis.get_offset_text().set_size(7.5)

@@ -29,6 +29,7 @@ from heartjax.report.plots.styles import Style, line_styles
 _SHORT_NAME = 10  # letters that may stand under every panel
 _LETTER = 0.065  # inches
 _MOST_TICKS = 7
+_RULE: dict[str, Any] = {"color": "#dddddd", "linewidth": 0.6, "zorder": 0}
 
 
 def box_plot(
@@ -67,12 +68,17 @@ def box_plot(
         _name_places(panel, names, panels.columns)
         if control is not None:
             panel.get_xticklabels()[names.index(control)].set_fontweight("bold")
-        panel.tick_params(labelbottom=not margin or at >= len(table) - panels.columns)
+        if margin:
+            panel.tick_params(labelbottom=at // panels.columns == (len(table) - 1) // panels.columns)
+            panel.grid(axis="x", **_RULE)
+            panel.set_axisbelow(True)
     return panels.figure
 
 
 def sensitivity(
-    results: Sweep, setting: str | None = None, measure: str = "fitness", ax: Axes | None = None
+    results: Sweep, setting: str | None = None, measure: str = "fitness", ax: Axes | None = None,
+    control: str | None = None,
+    order: Sequence[str] = (),
 ) -> Figure:
     """A measure's mean and standard error against a setting, in a panel for each dataset.
 
@@ -82,6 +88,7 @@ def sensitivity(
         setting: One of an optimizer's own, "transfer" or "population". By default, the first that
             was swept.
         measure: As in `box_plot`.
+        control: As in `convergence`, and so is `order`.
     """
     if not (swept := swept_settings(results)):
         raise InputError(
@@ -93,7 +100,8 @@ def sensitivity(
     table, values = series_over(results, setting), _measured(results.results, measure)
     tried = list(dict.fromkeys(key for own in table.values() for one in own.values() for key in one))
     numeric = all(isinstance(each, Real) and not isinstance(each, bool) for each in tried)
-    styles = line_styles(ordered(table))
+    every = line_styles(ordered(table, order), control)
+    styles = {name: every[name] for name in ordered(table)}
     if not numeric:  # nothing lies between two names
         styles = {name: style | {"linestyle": ""} for name, style in styles.items()}
     labels = (setting, _label(results.results, measure))
@@ -103,6 +111,8 @@ def sensitivity(
             _number_places(panel, np.sort(tried))
         else:
             _name_places(panel, tried, panels.columns)
+            for at in range(1, len(tried)):
+                panel.axvline(at - 0.5, **_RULE)
         means = []
         for name, series in table[dataset].items():
             aside = 0.6 * ((list(styles).index(name) + 0.5) / len(styles) - 0.5)

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from matplotlib.colors import to_hex, to_rgb
+
 from heartjax.errors import unknown
 from heartjax.report.canvas import COLOURS, literal
 
 Style = dict[str, Any]
 
-# The three counts share no factor, so no two of these come together twice among 70 lines.
+_LUMA, _LIGHTEST = np.array([0.299, 0.587, 0.114]), 0.45  # a thin line of lighter grey fades in print
+# The three counts share no factor, so no dashes and marker come together twice among 77 lines.
 _COLOURS = [each for each in COLOURS if each != "#000000"]
-_MARKERS = "os^Dvx<P>+hpd"
+_MARKERS = "os^DvX<P>pd"
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (9, 2)))
 _DASHES += ((0, (4, 1.2, 1, 1.2, 1, 1.2)),)
 _CONTROL: Style = {"color": "black", "linestyle": "-", "lw": 2, "marker": "*", "ms": 8, "zorder": 3}
@@ -27,13 +31,15 @@ def line_styles(names: Sequence[str], control: str | None = None) -> dict[str, S
 
 
 def _rival(place: int) -> Style:
+    rgb = np.array(to_rgb(_COLOURS[place % len(_COLOURS)]))
+    colour = to_hex(tuple(rgb * min(1, _LIGHTEST / (rgb @ _LUMA))))
     return {
-        "color": _COLOURS[place % len(_COLOURS)],
+        "color": colour,
         "linestyle": _DASHES[place % len(_DASHES)],
         "lw": 1.1,
         "marker": _MARKERS[place % len(_MARKERS)],
-        "ms": 4.5,
-        "mew": 1,
+        "ms": 5,
+        "mew": 0.8,
         # Every other marker is hollow, which tells like shapes apart.
-        "mfc": "white" if place % 2 else _COLOURS[place % len(_COLOURS)],
+        "mfc": "white" if place % 2 else colour,
     }
