@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,17 +12,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from heartjax.data.words import counted
 from heartjax.digits import as_text
-from heartjax.engine.result import runs_frame
 from heartjax.engine.sweep import Sweep
-from heartjax.errors import InputError, unknown
-from heartjax.evaluation import rank_tests
+from heartjax.evaluation import rank_tests, verdict
+from heartjax.evaluation.contest import Contest, Scores, matchups
+from heartjax.evaluation.contest import contenders as contenders
+from heartjax.evaluation.rank_tests import ALPHA
 
-ALPHA = 0.05
 LEVEL = 1 - ALPHA
 NORMAL_QUANTILE = float(stats.norm.ppf((1 + LEVEL) / 2))
 FEWEST_STEADY_SPLITS = 4
+_OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
+_FIGURES = ("difference", "p_value", "p_holm", "outcome", "paired", "least_p")
 
 
 class Estimate(NamedTuple):
@@ -88,8 +90,20 @@ class Comparison:
         friedman_statistic: Friedman's chi-square, with datasets as blocks. It is NaN with fewer
             than two datasets or three contenders.
         friedman_p: Its p-value: exact or by permutation up to 30 datasets.
-        pairs: A row per pair: `first`, `second`, `difference` of means, `p_value` and `p_holm`.
-        method: Sentences on the tests used.
+        pairs: A row per pair: `first`, `second`, `difference` of means, `p_value`, `p_holm` and
+            the `outcome` for the first: "win", "tie" or "loss". It follows the test's ranks, which
+            one outlier does not turn as it can the means. All are ties unless Friedman's test, if
+            there is one, finds a difference. A tie is no proof of equality.
+        method: Sentences on the tests used, with `note`.
+        critical_difference: Nemenyi's, between mean ranks. It is NaN where Friedman's test is.
+        groups: The longest stretches of the ranking, of two or more, within which no difference is
+            shown. All stand in one unless Friedman's test finds a difference.
+        by_dataset: With a control, a row per `dataset` and `rival`, tested over the repeats:
+            `control`, the figures of `pairs`, and whether the runs were `paired` by split.
+        tally: The control's `wins`, `ties` and `losses` in `by_dataset`, by rival. It is no test.
+        note: Which tests cannot succeed on so few datasets or repeats. Empty if all can.
+        verdict: The ranking, and who is significantly better than whom. Among optimizers that are
+            all alike, it claims a difference in at most 5% of studies.
     """
 
     ranks: pd.Series
@@ -97,86 +111,94 @@ class Comparison:
     friedman_p: float
     pairs: pd.DataFrame
     method: str
+    critical_difference: float
+    groups: list[list[str]]
+    by_dataset: pd.DataFrame
+    tally: pd.DataFrame
+    note: str
+    verdict: str
 
     def __repr__(self) -> str:
-        return f"{self.method}\n{as_text(self.pairs).to_string(index=False)}"
+        tables = [self.pairs, *([self.tally.reset_index()] if len(self.tally) else [])]
+        texts = [as_text(table).to_string(index=False) for table in tables]
+        return "\n".join([self.verdict, self.method, *texts])
 
 
-def compare(results: Sweep | pd.DataFrame, measure: str = "fitness") -> Comparison:
-    """Rank the optimizers of a sweep, and test each pair.
+def compare(
+    results: Sweep | pd.DataFrame, measure: str = "fitness", control: str | None = None
+) -> Comparison:
+    """Rank the optimizers of a sweep, and test each pair, or a control against each rival.
 
     With several datasets, each gives one mean per contender: to Friedman's test, and to Wilcoxon's
-    signed-rank test for pairs. With one, pairs are tested by Mann-Whitney over the repeats, which
-    says nothing about other data. Each population of an optimizer is a contender of its own.
+    signed-rank test for pairs. With one, pairs are tested over the repeats, which says nothing
+    about other data: by Wilcoxon's test where the runs share splits, and otherwise by
+    Mann-Whitney's. Each population of an optimizer is a contender of its own.
 
     Problems made from one table, such as its seeds or models, are averaged and count as one
     dataset. In a frame, they are the rows that agree in the column `base_table`, if it has one.
 
     Args:
         results: A sweep, or its `to_frame()`.
-        measure: "fitness", "test_score" (where higher ranks first) or "n_selected".
+        measure: A column of that frame. Higher wins for "hypervolume" and those that start with
+            "test_", and lower for the others, such as "fitness", "n_selected" and "seconds".
+        control: The optimizer to test against the others, chosen before the results were seen.
+            If it ran at several populations, each meets the rivals of its own.
     """
-    runs = runs_frame(results.results) if isinstance(results, Sweep) else results
-    if measure not in runs:
-        raise unknown("measure", measure, runs.select_dtypes("number"))
-    runs = _shared_runs(runs, measure)
-    by_problem = runs.groupby(["base_table", "dataset", "contender"], sort=False)[measure].mean()
-    means = (
-        by_problem.groupby(["base_table", "contender"]).mean().unstack()[runs["contender"].unique()]
+    contest = Contest.of(results, measure)
+    means, sign = contest.means, contest.sign
+    places = np.apply_along_axis(rank_tests.ranked, 1, -sign * means.to_numpy())
+    ranks = pd.Series(places.mean(axis=0), means.columns, name="mean_rank")
+    ranks = ranks.sort_values(kind="stable")
+
+    opposed = {} if control is None else matchups(contest.entrants, control)
+    wanted = [(opposed[rival], rival) for rival in ranks.index if rival in opposed]
+    rows = _family(contest.overall, wanted or itertools.combinations(ranks.index, 2), sign)
+    pairs = pd.DataFrame(rows, columns=["first", "second", *_FIGURES])
+    by_dataset = _by_dataset(contest, wanted)
+
+    friedman, critical = None, math.nan
+    if len(means) > 1 and len(ranks) > 2:
+        friedman = rank_tests.friedman(means)
+        critical = rank_tests.critical_difference(*means.shape)
+        if friedman.p_value >= ALPHA:
+            pairs["outcome"] = "tie"
+    found = verdict.Findings(contest, ranks, friedman, critical, pairs, by_dataset)
+    return Comparison(
+        ranks=ranks,
+        friedman_statistic=friedman.statistic if friedman else math.nan,
+        friedman_p=friedman.p_value if friedman else math.nan,
+        pairs=pairs.drop(columns=["paired", "least_p"]),
+        method=found.method(),
+        critical_difference=critical,
+        groups=found.groups(),
+        by_dataset=by_dataset.drop(columns="least_p"),
+        tally=_tally(by_dataset, [rival for _, rival in wanted]),
+        note=found.note(),
+        verdict=found.verdict(),
     )
-    ranks = means.apply(rank_tests.settled).rank(axis=1, ascending=measure != "test_score")
-    ranks = ranks.mean().sort_values(kind="stable").rename("mean_rank")
 
-    statistic = p_value = np.nan
-    if len(means) > 1:
-        samples, test = dict(means.items()), rank_tests.signed_rank
-        method = f"Wilcoxon signed-rank tests over {len(means)} datasets, with Holm's correction."
-        if len(ranks) > 2:
-            statistic, p_value, how = rank_tests.friedman(means)
-            method = f"Friedman's test: p = {p_value:.3g} ({how}). Pairs: {method}"
-    else:
-        samples, test = dict(_by_repeat(runs, measure)), rank_tests.rank_sum
-        method = "Mann-Whitney tests over the repeats on one dataset, with Holm's correction."
-    if (problems := runs["dataset"].nunique()) > len(means):
-        method += (
-            f" Runs on one table are averaged, so {problems} problems count as "
-            f"{counted(len(means), 'dataset')}."
-        )
+
+def _family(scores: Scores, pairs: Iterable[tuple[str, str]], sign: int) -> list[tuple]:
+    """Test the pairs, with Holm's correction over them. A row is a pair and its `_FIGURES`."""
+    duels = {pair: scores.duel(*pair) for pair in pairs if scores.has(*pair)}
+    adjusted = holm([duel.test.p_value for duel in duels.values()])
+    rows = []
+    for (pair, (difference, paired, test)), p_holm in zip(duels.items(), adjusted, strict=True):
+        outcome = _OUTCOMES[sign * test.direction if p_holm < ALPHA else 0]
+        rows.append((*pair, difference, test.p_value, p_holm, outcome, paired, test.least_p))
+    return rows
+
+
+def _by_dataset(contest: Contest, pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
     rows = [
-        (a, b, float(rank_tests.differences(*means[[a, b]].mean())), test(samples[a], samples[b]))
-        for a, b in itertools.combinations(ranks.index, 2)
+        (name, *row)
+        for name, scores in contest.problems.items()
+        for row in _family(scores, pairs, contest.sign)
     ]
-    pairs = pd.DataFrame(rows, columns=["first", "second", "difference", "p_value"])
-    pairs["p_holm"] = holm(pairs["p_value"])
-    most = max(map(len, samples.values()))
-    outcomes = 2**most if len(means) > 1 else math.comb(2 * most, most)
-    if 2 * len(pairs) / outcomes >= ALPHA:
-        scarce = "datasets" if len(means) > 1 else "repeats"
-        method += f" With so few {scarce}, no pair could differ at {ALPHA:.0%}."
-    return Comparison(ranks, statistic, p_value, pairs, method)
+    return pd.DataFrame(rows, columns=["dataset", "control", "rival", *_FIGURES])
 
 
-def contenders(runs: pd.DataFrame) -> pd.Series:
-    """Name each row's optimizer, with its population where those differ."""
-    if runs["population"].nunique() == 1:
-        return runs["optimizer"]
-    return runs["optimizer"] + " " + runs["population"].astype(str)
-
-
-def _shared_runs(runs: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """Keep the problems that every contender ran on, and name each run's contender and table."""
-    base_tables = runs.get("base_table", runs["dataset"]).fillna(runs["dataset"])
-    runs = runs.assign(contender=contenders(runs), base_table=base_tables).dropna(subset=measure)
-    count = runs["contender"].nunique()
-    shared = runs[runs.groupby("dataset")["contender"].transform("nunique") == count]
-    if count < 2 or shared.empty:
-        raise InputError("Nothing to compare. Run two or more optimizers on the same datasets.")
-    return shared.reset_index(drop=True)
-
-
-def _by_repeat(runs: pd.DataFrame, measure: str) -> Iterator[tuple[str, np.ndarray]]:
-    """Average each repeat over the problems, whose runs may share their random numbers."""
-    for name, own in runs.groupby("contender"):
-        numbered = own.assign(repeat=own.groupby("dataset").cumcount())
-        repeats = numbered.pivot(index="repeat", columns="dataset", values=measure)
-        yield name, repeats.dropna().mean(axis=1).to_numpy()
+def _tally(by_dataset: pd.DataFrame, rivals: list[str]) -> pd.DataFrame:
+    counts = Counter(zip(by_dataset["rival"], by_dataset["outcome"], strict=True))
+    rows = [[counts[rival, outcome] for outcome in _OUTCOMES.values()] for rival in rivals]
+    return pd.DataFrame(rows, pd.Index(rivals, name="rival"), ["wins", "ties", "losses"], int)

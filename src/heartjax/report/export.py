@@ -4,17 +4,18 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from heartjax.digits import as_text
-from heartjax.errors import look_up, unknown
+from heartjax.errors import InputError, look_up, unknown
 from heartjax.files import write_whole
-from heartjax.report import latex
+from heartjax.report import latex, typeset
+from heartjax.report.table import Table, flat
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and tables do not need it
     from matplotlib.figure import Figure
@@ -25,13 +26,22 @@ _MARKDOWN = re.compile(r"([\\`*_\[\]<>|$&~#])")
 _RC_LOCK = threading.Lock()  # matplotlib's settings are global
 
 
-def save_table(table: pd.DataFrame, path: str | Path) -> Path:
+def save_table(table: pd.DataFrame | Table | Sequence[Table], path: str | Path) -> Path:
     """Write a table as CSV, Markdown or LaTeX, by the suffix `.csv`, `.md` or `.tex`.
+
+    One of `paper_tables` keeps its bold, except in CSV, which holds its plain numbers. A list of
+    them makes a whole LaTeX document, with their captions.
 
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    write = look_up("table format", Path(path).suffix[1:].lower(), TABLE_FORMATS)
-    return write_whole(path, write(flat(table)))
+    kind = Path(path).suffix[1:].lower()
+    write = look_up("table format", kind, TABLE_FORMATS)
+    if isinstance(table, pd.DataFrame | Table):
+        return write_whole(path, write(table if isinstance(table, Table) else Table("", table)))
+    tables = list(table) if isinstance(table, list | tuple) else []
+    if kind != "tex" or not tables or not all(isinstance(each, Table) for each in tables):
+        raise InputError("Give one table, or a list from paper_tables and a path ending in .tex.")
+    return write_whole(path, typeset.document(tables))
 
 
 def save_text(text: str, path: Path) -> Path:
@@ -66,12 +76,6 @@ def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
     return buffer.getvalue()
 
 
-def flat(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn the index into columns, unless it only numbers the rows."""
-    numbering = not any(table.index.names) and table.index.dtype.kind in "iu"
-    return table.reset_index(drop=numbering, allow_duplicates=True)
-
-
 def _escaped(table: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
     def cell(value: object) -> object:
         return escape(value) if isinstance(value, str) else value
@@ -83,8 +87,9 @@ def _escaped(table: pd.DataFrame, escape: Callable[[str], str]) -> pd.DataFrame:
     return safe
 
 
-def _csv(table: pd.DataFrame) -> str:
-    safe = _escaped(table.rename(columns=str), lambda text: "'" * bool(_FORMULA.match(text)) + text)
+def _csv(table: Table) -> str:
+    plain = flat(table.frame).rename(columns=str)
+    safe = _escaped(plain, lambda text: "'" * bool(_FORMULA.match(text)) + text)
     return safe.to_csv(index=False, lineterminator="\n")
 
 
@@ -92,14 +97,13 @@ def _markdown_line(text: str) -> str:
     return _MARKDOWN.sub(r"\\\1", " ".join(text.split()))
 
 
-def _markdown(table: pd.DataFrame) -> str:
-    safe = _escaped(as_text(table), _markdown_line)
+def _markdown(table: Table) -> str:
+    printed = table.printed()
+    safe = _escaped(printed.cells, _markdown_line)
+    for row, column in np.argwhere(printed.bold):
+        safe.iat[row, column] = f"**{safe.iat[row, column]}**"
     return safe.to_markdown(index=False, disable_numparse=True) + "\n"
 
 
-def _latex(table: pd.DataFrame) -> str:
-    return _escaped(as_text(table), latex.escaped).style.hide().to_latex(hrules=True)
-
-
-TABLE_FORMATS = {"csv": _csv, "md": _markdown, "tex": _latex}
+TABLE_FORMATS = {"csv": _csv, "md": _markdown, "tex": typeset.tabular}
 TEXT_FORMATS = {"md": _markdown_line, "tex": latex.escaped}

@@ -16,6 +16,7 @@ _MATHS = {
     **{letter: f"\\{name}" for letter, name in zip("ΓΔΘΛΞΠΣΥΦΨΩ", _CAPITALS.split(), strict=True)},
     **{chr(0x2080 + digit): f"_{digit}" for digit in range(10)},
     **{raised: f"^{unicodedata.normalize('NFKC', raised)}" for raised in "⁰⁴⁵⁶⁷⁸⁹⁺"},
+    "±": r"\pm",
     "≤": r"\leq",
     "≥": r"\geq",
     "≠": r"\neq",

@@ -8,39 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import jinja2
-import pandas as pd
-
-from heartjax.digits import PLACES, as_text
 from heartjax.files import write_whole
 from heartjax.report.export import (
     TABLE_FORMATS,
     TEXT_FORMATS,
     figure_bytes,
-    flat,
     save_figure,
     save_table,
     save_text,
 )
+from heartjax.report.table import TEMPLATES, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_STEM = 60
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    caption: str
-    frame: pd.DataFrame
-    digits: int = PLACES
-    in_terminal: bool = False
-    name: str = ""  # the stem of its exported files; by default its place and first words
-
-    def cells(self) -> tuple[pd.DataFrame, list[bool]]:
-        """Return the cells as text, and which columns hold numbers."""
-        frame = flat(self.frame)
-        return as_text(frame, self.digits), [dtype.kind in "iuf" for dtype in frame.dtypes]
+_ALL_TABLES = "tables"
 
 
 @dataclass(frozen=True)
@@ -94,22 +77,27 @@ class Page:
 
     def to_html(self) -> str:
         """Return one page that needs no other file."""
-        return _TEMPLATES.get_template("page.html").render(page=self)
+        return TEMPLATES.get_template("page.html").render(page=self)
 
     def save(self, path: str | Path) -> Path:
         return write_whole(path, self.to_html())
 
     def export(self, folder: Path, formats: Sequence[str]) -> None:
-        """Save each table, figure and passage in those of `formats` that suit it."""
+        """Save each table, figure and passage in those of `formats` that suit it.
+
+        With "tex", `tables.tex` is a whole document of the tables and their captions.
+        """
         for stem, item in self._by_stem().items():
             for kind in formats:
                 path = folder / f"{stem}.{kind}"
                 if isinstance(item, Table) and kind in TABLE_FORMATS:
-                    save_table(item.frame, path)
+                    save_table(item, path)
                 elif isinstance(item, Chart) and kind not in TABLE_FORMATS:
                     save_figure(item.draw(), path)
                 elif isinstance(item, Passage) and kind in TEXT_FORMATS:
                     save_text(item.text, path)
+        if "tex" in formats and (tables := self.items(Table)):
+            save_table(tables, folder / f"{_ALL_TABLES}.tex")
 
     def _by_stem(self) -> dict[str, Table | Chart | Passage]:
         """Give each item a file stem of its own, which any file system and LaTeX take."""
@@ -119,15 +107,11 @@ class Page:
             name = "_".join(_words(getattr(item, "name", "")))[:_LONGEST_STEM]
             stem = name or f"{number:02}-{'-'.join(_words(item.caption)[:5])}"
             numbered = (f"{stem}_{count}" for count in itertools.count(2))
-            free = next(each for each in itertools.chain([stem], numbered) if each not in stems)
+            taken = {*stems, _ALL_TABLES}
+            free = next(each for each in itertools.chain([stem], numbered) if each not in taken)
             stems[free] = item
         return stems
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"[a-z0-9]+", text.lower())
-
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("heartjax.report", ""), autoescape=True, trim_blocks=True
-)

@@ -3,6 +3,7 @@
 from rich import box
 from rich.console import Console, JustifyMethod
 from rich.table import Table as RichTable
+from rich.text import Text
 
 from heartjax.report.page import Page, Table
 
@@ -33,7 +34,8 @@ def _console() -> Console:
 
 def _print_table(table: Table) -> None:
     """Only long text wraps. The table outgrows a narrow terminal before any number is cut."""
-    cells, numeric = table.cells()
+    printed = table.printed()
+    cells, numeric = printed.cells, printed.numeric
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     needed = 0
     for (name, column), number in zip(cells.items(), numeric, strict=True):
@@ -42,8 +44,8 @@ def _print_table(table: Table) -> None:
         justify: JustifyMethod = "right" if number else "left"
         shown.add_column(name, justify=justify, overflow="fold", width=width)
         needed += (width or _SHORT_TEXT) + 2
-    for row in cells.itertuples(index=False):
-        shown.add_row(*row)
+    for row in printed.rows():
+        shown.add_row(*(Text(text, "bold" if bold else "") for text, bold in row))
     console = _console()
     console.width = max(console.width, needed)
     console.print(shown)
