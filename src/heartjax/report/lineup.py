@@ -13,10 +13,12 @@ import pandas as pd
 from heartjax.engine.front import Front
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
-from heartjax.evaluation.statistics import contenders
+from heartjax.evaluation.contest import NothingToCompare, contenders, matchups
+from heartjax.evaluation.statistics import Comparison, compare
 
 Series = dict[Any, SearchResult]  # by the value of a setting, with all else equal
 
+MOST_BANDS = 3  # more would hide the lines
 _MOST_PANELS = 12
 _NO_FRONT = Front(np.zeros((0, 0), bool), np.zeros(0), [])
 
@@ -44,10 +46,27 @@ def ordered(table: Mapping[str, Iterable[str]], first: Sequence[str] = ()) -> li
     return list(dict.fromkeys([*first, *(name for names in table.values() for name in names)]))
 
 
-def comparable(results: Sequence[SearchResult]) -> bool:
-    """Whether there are several contenders, and a dataset on which all of them ran."""
-    table = by_dataset(Sweep(list(results)))
-    return any(len(named) == len(ordered(table)) > 1 for named in table.values())
+def compared(runs: pd.DataFrame, measure: str, control: str | None = None) -> Comparison | None:
+    """Compare `named_runs`, if some dataset has the measure for all of several contenders."""
+    if measure not in runs:
+        return None
+    measured = set(runs["contender"][runs[measure].notna()])
+    opposed = {} if control is None else matchups(runs, control)
+    try:
+        return compare(runs, measure, control if measured.issuperset(opposed.values()) else None)
+    except NothingToCompare:
+        return None
+
+
+def sole_contender(runs: pd.DataFrame, control: str | None) -> str | None:
+    """The control's name among `named_runs`, unless it ran in several variants or alone."""
+    names = set() if control is None else set(matchups(runs, control).values())
+    return names.pop() if len(names) == 1 else None
+
+
+def minima_known(results: Sequence[SearchResult]) -> bool:
+    """Whether all are of Functions with a known minimum, so that figures can show the regret."""
+    return all(each.positions is not None and each.optimum is not None for each in results)
 
 
 def shared_optimum(named: Mapping[str, SearchResult]) -> float | None:

@@ -14,10 +14,11 @@ from heartjax.data.words import counted
 from heartjax.digits import number, percent
 from heartjax.engine.exhaustive import Optimum
 from heartjax.engine.front import Front
-from heartjax.engine.result import SearchResult, runs_frame
+from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.assessment import Untouched
-from heartjax.evaluation.statistics import ALPHA, compare
+from heartjax.evaluation.contest import named_runs
+from heartjax.evaluation.statistics import ALPHA, Comparison
 from heartjax.report import lineup
 from heartjax.report.page import Chart, Item, Page, Section, Table
 
@@ -95,10 +96,11 @@ def leaders(results: Sweep) -> list[str]:
             for each, mean in zip(own, means, strict=True)
             if mean == min(means)
         ]
-        certified = ", the certified optimum" if best.fitness.min() == best.optimum else ""
+        remark = ", the certified optimum" if best.fitness.min() == best.optimum else ""
+        remark += " on its own split, which may be an easy one" * (best.splits is not None)
         sentences.append(
             f"{name}: the best subset found is {name_list(best.selected)} (fitness "
-            f"{number(best.fitness.min())}{certified}). Best on average: {name_list(steady)}."
+            f"{number(best.fitness.min())}{remark}). Best on average: {name_list(steady)}."
         )
     return sentences
 
@@ -133,18 +135,18 @@ def sweep_sections(results: Sweep) -> list[Section]:
     sections = []
     for name in dict.fromkeys(each.dataset for each in results.results):
         own = results.only(dataset=name)
+        where = ", on any split" * any(each.splits is not None for each in own.results)
+        visited = f"The best subset visited at each size{where}. Better ones may exist."
         charts = [
-            chart(
-                "The best subset visited at each size. Better ones may exist.", "score_by_size", own
-            ),
+            chart(visited, "score_by_size", own),
             chart("How often the repeats chose each feature.", "selection_frequency", own),
             chart("Convergence of the median repeat.", "convergence", own),
             chart("Final fitness over the repeats.", "box_plot", own),
         ]
         sections.append(Section(f"The searches on {name}", charts))
     sections += sensitivity_sections(results)
-    if lineup.comparable(results.results):
-        sections.append(_comparison_section(runs_frame(results.results)))
+    if tests := lineup.compared(named_runs(results), "fitness"):
+        sections.append(_comparison_section(tests))
     return sections
 
 
@@ -159,7 +161,10 @@ def sensitivity_sections(results: Sweep, control: str | None = None) -> list[Sec
             for each in series.values()
         ]
         held_out = [each for each in swept if each.test_scores is not None]
-        for measure, words, own in (("fitness", "Fitness", swept), ("test_score", "Held-out score", held_out)):
+        for measure, words, own in (
+            ("fitness", "Fitness", swept),
+            ("test_score", "Held-out score", held_out),
+        ):
             caption = f"{words} against {setting}: the mean of the repeats and its standard error."
             arguments = (setting, measure, None, control, order)
             name = f"sensitivity_{setting}_{measure}"
@@ -167,10 +172,9 @@ def sensitivity_sections(results: Sweep, control: str | None = None) -> list[Sec
     return [Section("Sensitivity to settings", charts)] if charts else []
 
 
-def _comparison_section(runs: pd.DataFrame) -> Section:
-    tests = compare(runs)
+def _comparison_section(tests: Comparison) -> Section:
     first = tests.ranks.index[tests.ranks == tests.ranks.min()].tolist()
-    clear = (tests.pairs["p_holm"] < ALPHA).sum()
+    clear = (tests.pairs["outcome"] != "tie").sum()
     found = (
         f"{name_list(first)} {'ranks' if len(first) == 1 else 'rank joint'} first. "
         f"Pairs that differ at {ALPHA:.0%}: {clear} of {len(tests.pairs)}."

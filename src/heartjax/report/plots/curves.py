@@ -12,11 +12,17 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.errors import InputError
-from heartjax.report.lineup import by_dataset, listed, ordered, shared_optimum
+from heartjax.report.lineup import (
+    MOST_BANDS,
+    by_dataset,
+    listed,
+    minima_known,
+    ordered,
+    shared_optimum,
+)
 from heartjax.report.plots.panels import OPTIMUM, Panels, fit_magnitudes
 from heartjax.report.plots.styles import Style, line_styles
 
-_MOST_BANDS = 3
 _MOST_POINTS = 120
 _MARKERS_A_LINE = 3
 _LONG = 20  # an x axis that spans this factor is logarithmic
@@ -45,8 +51,7 @@ def convergence(
         control: The optimizer that stands out.
         order: The optimizers of a larger sweep, so that each keeps its style in figures of parts.
     """
-    every = listed(results)
-    regret = all(each.positions is not None and each.optimum is not None for each in every)
+    regret = minima_known(listed(results))
 
     def curve(result: SearchResult) -> _Curve:
         return _over_time(result, result.curves.astype(float) - (result.optimum if regret else 0))
@@ -143,7 +148,9 @@ def _draw(
             "These results lack what this figure shows. A Function has no Pareto fronts, and "
             "searches saved by 0.1.0 have neither fronts nor diversity until they are run again."
         )
-    styles = {name: each for name, each in styles.items() if any(name in c for c in curves.values())}
+    styles = {
+        name: each for name, each in styles.items() if any(name in c for c in curves.values())
+    }
     keys = [*styles.values(), *[OPTIMUM] * any(each is not None for each in optima.values())]
     panels = Panels(list(curves), ax, labels, keys)
     for dataset, panel in panels.axes.items():
@@ -157,7 +164,7 @@ def _draw(
                 _draw_line(panel, own[name], style, 1 - (place + 0.5) / len(styles))
         if (optimum := optima.get(dataset)) is not None:
             panel.axhline(optimum, **OPTIMUM)
-        if len(styles) <= _MOST_BANDS:
+        if len(styles) <= MOST_BANDS:
             _draw_bands(panel, own, styles)
     return panels.figure
 

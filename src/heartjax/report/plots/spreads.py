@@ -54,7 +54,9 @@ def box_plot(
     }
     names = list(line_styles(ordered(table, order), control))
     optima = {dataset: shared_optimum(named) for dataset, named in table.items()}
-    optima = {key: each for key, each in optima.items() if each is not None and measure == "fitness"}
+    optima = {
+        key: each for key, each in optima.items() if each is not None and measure == "fitness"
+    }
     longest = max(map(len, literals(names)))
     margin = _LETTER * longest if longest > _SHORT_NAME else 0
     label = _label(listed(results), measure)
@@ -69,14 +71,19 @@ def box_plot(
         if control is not None:
             panel.get_xticklabels()[names.index(control)].set_fontweight("bold")
         if margin:
-            panel.tick_params(labelbottom=at // panels.columns == (len(table) - 1) // panels.columns)
+            panel.tick_params(
+                labelbottom=at // panels.columns == (len(table) - 1) // panels.columns
+            )
             panel.grid(axis="x", **_RULE)
             panel.set_axisbelow(True)
     return panels.figure
 
 
 def sensitivity(
-    results: Sweep, setting: str | None = None, measure: str = "fitness", ax: Axes | None = None,
+    results: Sweep,
+    setting: str | None = None,
+    measure: str = "fitness",
+    ax: Axes | None = None,
     control: str | None = None,
     order: Sequence[str] = (),
 ) -> Figure:
@@ -98,7 +105,9 @@ def sensitivity(
     if (setting := setting or swept[0]) not in swept:
         raise unknown("swept setting", setting, swept)
     table, values = series_over(results, setting), _measured(results.results, measure)
-    tried = list(dict.fromkeys(key for own in table.values() for one in own.values() for key in one))
+    tried = list(
+        dict.fromkeys(key for own in table.values() for one in own.values() for key in one)
+    )
     numeric = all(isinstance(each, Real) and not isinstance(each, bool) for each in tried)
     every = line_styles(ordered(table, order), control)
     styles = {name: every[name] for name in ordered(table)}
@@ -125,7 +134,9 @@ def sensitivity(
 def _measured(results: list[SearchResult], measure: str) -> dict[SearchResult, np.ndarray]:
     """The finite values of each result that has the measure."""
     frames = {each: each.to_frame(timed=True).select_dtypes("number") for each in results}
-    values = {each: runs[measure].to_numpy(float) for each, runs in frames.items() if measure in runs}
+    values = {
+        each: runs[measure].to_numpy(float) for each, runs in frames.items() if measure in runs
+    }
     if not values:
         raise unknown("measure", measure, frames[results[0]].columns.drop(["population", "repeat"]))
     return {each: own[np.isfinite(own)] for each, own in values.items()}
@@ -135,7 +146,9 @@ def _label(results: list[SearchResult], measure: str) -> str:
     metrics = {each.metric for each in results}
     if measure == "test_score" and len(metrics) == 1:
         measure = f"test_{metrics.pop()}"
-    return {"n_selected": "features"}.get(measure, measure.replace("test_", "held-out ", 1)).replace("_", " ")
+    return {"n_selected": "features"}.get(
+        measure, measure.replace("test_", "held-out ", 1)
+    ).replace("_", " ")
 
 
 def _fit_scale(
@@ -206,7 +219,9 @@ def _draw_series(
     style: Style,
 ) -> np.ndarray:
     """Draw the means with their errors, and return them."""
-    repeats = {places[key]: pd.Series(values.get(each), dtype=float) for key, each in series.items()}
+    repeats = {
+        places[key]: pd.Series(values.get(each), dtype=float) for key, each in series.items()
+    }
     points = pd.DataFrame(repeats).sort_index(axis=1)
     ax.plot(points.columns, points.mean(), **style)
     bars = {"fmt": "none", "color": style["color"], "alpha": 0.6, "zorder": 1, **POINTS_WITH_BARS}

@@ -11,7 +11,10 @@ from heartjax.report.canvas import COLOURS, literal
 
 Style = dict[str, Any]
 
-_LUMA, _LIGHTEST = np.array([0.299, 0.587, 0.114]), 0.45  # a thin line of lighter grey fades in print
+_LUMA, _LIGHTEST = (
+    np.array([0.299, 0.587, 0.114]),
+    0.45,
+)  # a thin line of lighter grey fades in print
 # The three counts share no factor, so no dashes and marker come together twice among 77 lines.
 _COLOURS = [each for each in COLOURS if each != "#000000"]
 _MARKERS = "os^DvX<P>pd"
