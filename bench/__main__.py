@@ -15,6 +15,7 @@ SECTIONS = {
     "headline": "kernels",
     "surface": "kernels",
     "peers": "peers",
+    "rivals": "rivals",
     "commands": "jobs",
     "interfaces": "jobs",
     "loading": "loading",

@@ -5,11 +5,18 @@ from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.cuckoo import CuckooSearch
 from heartjax.optimizers.differential import DifferentialEvolution
 from heartjax.optimizers.distribution import DistributionSearch
+from heartjax.optimizers.equilibrium import Equilibrium
+from heartjax.optimizers.floating import FloatingSelection
 from heartjax.optimizers.flower import FlowerPollination
 from heartjax.optimizers.genetic import Genetic
 from heartjax.optimizers.hawks import HarrisHawks
+from heartjax.optimizers.lshade import LShade
 from heartjax.optimizers.moth import MothFlame
+from heartjax.optimizers.nsga2 import Nsga2
 from heartjax.optimizers.random_search import RandomSearch
+from heartjax.optimizers.salps import SalpSwarm
+from heartjax.optimizers.sine_cosine import SineCosine
+from heartjax.optimizers.slime import SlimeMould
 from heartjax.optimizers.swarm import ParticleSwarm
 from heartjax.optimizers.whale import Whale
 from heartjax.optimizers.wolves import GreyWolf
@@ -26,6 +33,13 @@ OPTIMIZERS: dict[str, type[Optimizer]] = {
         ParticleSwarm,
         GreyWolf,
         DifferentialEvolution,
+        SalpSwarm,
+        SineCosine,
+        SlimeMould,
+        Equilibrium,
+        LShade,
+        Nsga2,
+        FloatingSelection,
         RandomSearch,
         DistributionSearch,
     )
