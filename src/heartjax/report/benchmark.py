@@ -11,7 +11,7 @@ from heartjax.evaluation.contest import named_runs
 from heartjax.evaluation.statistics import ALPHA, Comparison
 from heartjax.evaluation.verdict import measure_words
 from heartjax.report import lineup
-from heartjax.report.page import Chart, Item, Page, Section, Table
+from heartjax.report.page import Chart, Item, Page, Section
 from heartjax.report.paper import paper_tables
 from heartjax.report.protocol import protocol_section
 from heartjax.report.sections import chart, grid_charts, name_list, sensitivity_sections
@@ -20,6 +20,14 @@ _IN_TERMINAL = ("ranks", "fitness")
 _OF_THE_CONTROL = ("wins_", "p_values_")
 _MOST_TOLD = 12
 _OWN_SCORE = "Fitness is the search's own score, so it is optimistic."
+_DIVERSITY = (
+    "Median diversity: how far the individuals stand from their population's mean. At zero, all "
+    "are alike."
+)
+_FRONTS = (
+    "Median Pareto fronts: the loss that half of the repeats reached with at most so many "
+    "features. It is the search's own score."
+)
 
 
 def benchmark_page(results: Sweep, control: str | None, notes: Sequence[str]) -> Page:
@@ -134,14 +142,6 @@ def _figures(results: Sweep, control: str | None) -> list[Item]:
         *boxes("regret" if regret else "fitness", light),
         *boxes("test_score", held_out),
         *boxes("n_selected", subsets),
-        *lines(
-            "diversity",
-            spread,
-            "Median diversity: how far individuals stand from their population's mean. At zero, all are alike.",
-        ),
-        *lines(
-            "pareto",
-            fronts,
-            "Median Pareto fronts: the loss that half of the repeats reached with at most so many features. It is the search's own score.",
-        ),
+        *lines("diversity", spread, _DIVERSITY),
+        *lines("pareto", fronts, _FRONTS),
     ]

@@ -76,5 +76,5 @@ def add_legend(owner: Axes | Figure, handles: Sequence[Artist], **placing: Any) 
 
 
 def _labelled(ax: Axes) -> list[Any]:
-    drawn = [*ax.lines, *ax.containers]
+    drawn: list[Any] = [*ax.lines, *ax.containers]
     return [each for each in drawn if not _UNNAMED.fullmatch(str(each.get_label()))]

@@ -188,7 +188,7 @@ def _draw_line(ax: Axes, curve: _Curve, style: Style, offset: float) -> None:
         x, y = ax.transScale.transform(points).T
         places = x[0] + np.ptp(x) * (np.arange(_MARKERS_A_LINE) + offset) / _MARKERS_A_LINE
         marked = np.column_stack([places, np.interp(places, x, y)])
-        above = {"linestyle": "", "label": "", "zorder": style.get("zorder", 2) + 2}
+        above: Style = {"linestyle": "", "label": "", "zorder": style.get("zorder", 2) + 2}
         ax.plot(*ax.transScale.inverted().transform(marked).T, **style | above)
 
 

@@ -63,7 +63,7 @@ class Panels:
             ax.set_title(literal(dataset, 80 // self.columns), size=8.5, pad=4, y=1)
             ax.spines[["top", "right"]].set_visible(False)
             ax.tick_params(labelsize=7.5, length=2.5, pad=2)
-            ax.yaxis.get_offset_text().set_size(7.5)
+            ax.yaxis.get_offset_text().set_fontsize(7.5)
             ax.locator_params(nbins=5)
             if at >= len(datasets) - self.columns:
                 ax.set_xlabel(literal(labels[0], 32), size=8)
@@ -103,7 +103,7 @@ def fit_magnitudes(ax: Axes, values: np.ndarray) -> None:
     else:
         first, last = math.floor(math.log10(least)), math.floor(math.log10(high))
         ax.set_yscale("symlog", linthresh=10.0**first, linscale=max(1, (last - first) / 8))
-        powers = MaxNLocator(4, integer=True).tick_values(first, last)
+        powers = np.array(MaxNLocator(4, integer=True).tick_values(first, last))
         ticks = 10.0 ** powers[(first <= powers) & (powers <= last)]
         ax.set_yticks([-(10.0**first)] * int(low < 0) + [0, *ticks])
     ax.yaxis.set_minor_locator(NullLocator())  # they take most of a grid's time

@@ -18,8 +18,7 @@ _LUMA, _LIGHTEST = (
 # The three counts share no factor, so no dashes and marker come together twice among 77 lines.
 _COLOURS = [each for each in COLOURS if each != "#000000"]
 _MARKERS = "os^DvX<P>pd"
-_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (9, 2)))
-_DASHES += ((0, (4, 1.2, 1, 1.2, 1, 1.2)),)
+_DASHES = ((), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 2.5), (9, 2), (4, 1, 1, 1, 1, 1))
 _CONTROL: Style = {"color": "black", "linestyle": "-", "lw": 2, "marker": "*", "ms": 8, "zorder": 3}
 
 
@@ -38,7 +37,7 @@ def _rival(place: int) -> Style:
     colour = to_hex(tuple(rgb * min(1, _LIGHTEST / (rgb @ _LUMA))))
     return {
         "color": colour,
-        "linestyle": _DASHES[place % len(_DASHES)],
+        "linestyle": (0, _DASHES[place % len(_DASHES)]),
         "lw": 1.1,
         "marker": _MARKERS[place % len(_MARKERS)],
         "ms": 5,
