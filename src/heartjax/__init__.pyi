@@ -33,6 +33,7 @@ from .prepare.preparation import Preparation as Preparation
 from .report import plots as plots
 from .report.export import save_figure as save_figure
 from .report.export import save_table as save_table
+from .report.paper import paper_tables as paper_tables
 from .selector import FeatureSelector as FeatureSelector
 
 __version__: str

@@ -3,14 +3,17 @@ import shutil
 import subprocess
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import heartjax as hj
+from heartjax.cli import archive
 from heartjax.report import terminal
 from heartjax.report.page import Chart, Page, Section, Table
+from heartjax.report.sections import chart
 
 
 def saved(table, path):
@@ -136,6 +139,18 @@ def test_a_page_exports_each_item_in_the_formats_that_suit_it(tmp_path):
     items = [Table("Ranks on ../a", pd.DataFrame({"a": [1]})), "Text.", Chart("Error.", figure)]
     Page("", [], [Section("", items)]).export(tmp_path, ["md", "svg"])
     assert {path.name for path in tmp_path.iterdir()} == {"01-ranks-on-a.md", "02-error.svg"}
+
+
+def test_named_items_get_files_of_their_own_also_after_a_restore(tmp_path):
+    frame = pd.DataFrame({"a": [1.0]})
+    names = ["fitness", "Fitness", "../up", "tables"]
+    drawn = replace(chart("Error.", "lines", frame, "error"), name="convergence")
+    page = Page("", [], [Section("", [*(Table("", frame, name=each) for each in names), drawn])])
+    archive.save(tmp_path / "kept.npz", page)
+    archive.load(tmp_path / "kept.npz").export(tmp_path / "out", ["tex", "svg"])
+    stems = ["fitness", "fitness_2", "up", "tables_2", "tables"]
+    expected = {"convergence.svg", *(f"{stem}.tex" for stem in stems)}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == expected
 
 
 def test_the_terminal_shows_markup_as_text_and_only_the_main_tables(capsys):

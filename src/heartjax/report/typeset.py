@@ -8,8 +8,11 @@ from heartjax.report.latex import escaped
 from heartjax.report.table import Printed, Table
 
 # In points, at the document's type size.
-_PAGE_WIDTH, _COLUMN_GAP, _WIDEST_COLUMN = 520, 8, 150
+_PAGE_WIDTH, _COLUMN_GAP, _WIDEST_COLUMN = 520, 8, 130
 _NARROW, _USUAL, _WIDE, _WIDEST, _BOLD = 2.9, 4.3, 6.7, 8.8, 1.16
+_CHARACTER_CODE = 44
+_MOST_UNBROKEN_LINES = 40
+_BREAK_AFTER = re.compile(r"\\[A-Za-z]+|(\\_|[A-Za-z0-9]{14})")  # but never within a command
 _MINUS = re.compile(r"(?<!\S)-(?=\d|$)")
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,hmargin=13mm,vmargin=18mm]{geometry}
@@ -17,14 +20,13 @@ _PREAMBLE = r"""\documentclass{article}
 \newcolumntype{L}[1]{>{\raggedright\arraybackslash}p{#1}}
 \newcolumntype{R}[1]{>{\raggedleft\arraybackslash}p{#1}}
 \setlength{\tabcolsep}{4pt}
-\setlength{\LTcapwidth}{\textwidth}
+\setlength{\LTcapwidth}{\textwidth}"""
+_FOR_OTHER_CHARACTERS = r"""% pdflatex stops at a character that it lacks. Print its code instead.
+\newcommand{\fallback}[2]{}
 \ifdefined\DeclareUnicodeCharacter
   \usepackage[T1]{fontenc}
-  % pdflatex stops at a character that it lacks. Print its code instead.
-  \newcommand{\fallback}[2]{\ifcsname u8:\detokenize{#1}\endcsname\else
-    \DeclareUnicodeCharacter{#2}{[U+#2]}\fi}
-\else
-  \newcommand{\fallback}[2]{}
+  \renewcommand{\fallback}[2]{\ifcsname u8:\detokenize{#1}\endcsname\else
+    \DeclareUnicodeCharacter{#2}{[U+#2]\allowbreak}\fi}
 \fi"""
 
 
@@ -42,6 +44,8 @@ def document(tables: Sequence[Table]) -> str:
     text = "\n\n".join(part for table in tables for part in _parts(table))
     foreign = sorted({each for each in text if not each.isascii()})
     fallbacks = [rf"\fallback{{{each}}}{{{ord(each):04X}}}" for each in foreign]
+    if fallbacks:
+        fallbacks.insert(0, _FOR_OTHER_CHARACTERS)
     start = [_PREAMBLE, *fallbacks, r"\begin{document}", r"\footnotesize"]
     return "\n".join([*start, "", text, "", r"\end{document}", ""])
 
@@ -54,6 +58,8 @@ def _parts(table: Table) -> list[str]:
         # Fixed widths align the heading in one run of LaTeX, and make long text wrap.
         spec = "".join(f"{'LR'[printed.numeric[each]]}{{{widths[each]}pt}}" for each in columns)
         head, body = _lines(printed, columns, breakable=True)
+        if _height(printed) <= _MOST_UNBROKEN_LINES:  # the star keeps a row with the next
+            body = [line + "*" * line.endswith(r"\\") for line in body]
         caption = rf"\caption{{{escaped(table.caption)}}}\\"
         if at:
             caption = r"\caption[]{continued}\\"
@@ -77,7 +83,9 @@ def _lines(
     def cell(text: str, bold: bool, number: bool) -> str:
         code = escaped(_MINUS.sub("\N{MINUS SIGN}", text) if number else text)
         if breakable:
-            code = code.replace(r"\_", r"\_\allowbreak{}")
+            code = _BREAK_AFTER.sub(
+                lambda found: found[0] + r"\allowbreak{}" * bool(found[1]), code
+            )
         return rf"\textbf{{{code}}}" if bold else code
 
     def line(cells: list[str]) -> str:
@@ -96,13 +104,21 @@ def _widths(printed: Printed) -> list[int]:
     return [min(math.ceil(each) + 1, _WIDEST_COLUMN) for each in needed]
 
 
+def _height(printed: Printed) -> int:
+    """Count the lines that the rows take, once long text has wrapped."""
+    widest = (max(_width(*cell) for cell in row) for row in printed.rows())
+    return sum(1 + int(each // _WIDEST_COLUMN) for each in widest)
+
+
 def _width(text: str, bold: bool) -> float:
     def of(character: str) -> float:
         if character in " .,:;iljI'":
             return _NARROW
+        if character > "\u024f" and not escaped(character).isascii():  # beyond Latin
+            return _CHARACTER_CODE
         if character in "MWmw%&#@" or not character.isascii():
             return _WIDEST if character != "±" else _WIDE
-        return _WIDE if character.isupper() or character in "+=-_<>" else _USUAL
+        return _WIDE if character.isupper() or character in "+=_<>" else _USUAL
 
     return sum(map(of, text)) * (_BOLD if bold else 1)
 
