@@ -168,10 +168,10 @@ def test_bars_puts_the_spread_on_our_figure():
 
 def test_several_datasets_are_not_mixed_in_one_figure(result):
     with pytest.raises(hj.InputError, match="only"):
-        plots.convergence(Sweep([result, replace(result, dataset="second")]))
+        plots.score_by_size(Sweep([result, replace(result, dataset="second")]))
 
 
-@pytest.mark.parametrize("name", [r"$\notmath{$", "from $5 to $9", "<script>"])
+@pytest.mark.parametrize("name", [r"$\notmath{$", "from $5 to $9", "<script>", "_private"])
 def test_labels_are_drawn_as_they_are_written(name, tmp_path):
     path = hj.save_figure(plots.lines(pd.DataFrame({name: [1, 2]}), name), tmp_path / "f.svg")
     assert list(ElementTree.parse(path).getroot().itertext()).count(name) == 2
