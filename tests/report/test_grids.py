@@ -150,7 +150,7 @@ def test_the_diagram_hangs_each_name_from_its_rank_and_bars_each_group():
     hooks = {line.get_xydata()[-1].tobytes(): line.get_xdata()[0] for line in ax.lines}
     names = {text.get_text(): text.xy for text in ax.texts if hasattr(text, "xy")}
     ranks = {name: hooks[np.array(end, float).tobytes()] for name, end in names.items()}
-    assert ranks == {"cs (1.00)": 1, "de (2.00)": 2, "(3.00) ga": 3, "(4.00) woa": 4}
+    assert ranks == {"cs (1.00)": 1, "de (2.00)": 2, "ga (3.00)": 3, "woa (4.00)": 4}
 
 
 @pytest.mark.parametrize("plot", [plots.convergence, plots.box_plot])
