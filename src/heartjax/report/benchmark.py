@@ -21,8 +21,8 @@ _OF_THE_CONTROL = ("wins_", "p_values_")
 _MOST_TOLD = 12
 _OWN_SCORE = "Fitness is the search's own score, so it is optimistic."
 _DIVERSITY = (
-    "Median diversity: how far the individuals stand from their population's mean. At zero, all "
-    "are alike."
+    "Median diversity, smoothed: how far the individuals stand from their population's mean. At "
+    "zero, all are alike."
 )
 _FRONTS = (
     "Median Pareto fronts: the loss that half of the repeats reached with at most so many "

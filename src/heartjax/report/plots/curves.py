@@ -24,6 +24,7 @@ from heartjax.report.plots.panels import OPTIMUM, Panels, fit_magnitudes
 from heartjax.report.plots.styles import Style, line_styles
 
 _MOST_POINTS = 120
+_STRETCHES = 40
 _MARKERS_A_LINE = 3
 _LONG = 20  # an x axis that spans this factor is logarithmic
 _HUGE = 1e300  # stands for infinity, between which and a number no quantile can be taken
@@ -54,7 +55,11 @@ def convergence(
     regret = minima_known(listed(results))
 
     def curve(result: SearchResult) -> _Curve:
-        return _over_time(result, result.curves.astype(float) - (result.optimum if regret else 0))
+        last = len(result.spent)
+        places = [np.geomspace(1, last, _MOST_POINTS), np.linspace(1, last, _MOST_POINTS)]
+        shown = np.unique(np.round(places).astype(int)) - 1
+        values = result.curves[:, shown].astype(float) - (result.optimum if regret else 0)
+        return _quartiles(result.spent[shown], values)
 
     table = by_dataset(results)
     optima = {} if regret else {name: shared_optimum(named) for name, named in table.items()}
@@ -68,14 +73,15 @@ def diversity(
     control: str | None = None,
     order: Sequence[str] = (),
 ) -> Figure:
-    """The population's median diversity against evaluations. The rest is as in `convergence`."""
+    """The population's median diversity against evaluations. The rest is as in `convergence`.
 
-    def curve(result: SearchResult) -> _Curve | None:
-        return None if result.diversity is None else _over_time(result, result.diversity)
-
+    Long searches are averaged over 40 stretches, since a jagged line would hide its dashes.
+    """
     table = by_dataset(results)
     styles = line_styles(ordered(table, order), control)
-    return _draw(table, curve, ("evaluations", "diversity"), ax, styles, {}, magnitudes=False)
+    return _draw(
+        table, _smooth_diversity, ("evaluations", "diversity"), ax, styles, {}, linear=True
+    )
 
 
 def pareto(
@@ -104,11 +110,13 @@ def pareto(
     return _draw(table, curve, ("features", "cross-validated loss"), ax, styles, {})
 
 
-def _over_time(result: SearchResult, values: np.ndarray) -> _Curve:
-    last = len(result.spent)
-    places = [np.geomspace(1, last, _MOST_POINTS), np.linspace(1, last, _MOST_POINTS)]
-    shown = np.unique(np.round(places).astype(int)) - 1
-    return _quartiles(result.spent[shown], values[:, shown])
+def _smooth_diversity(result: SearchResult) -> _Curve | None:
+    if result.diversity is None:
+        return None
+    count = len(result.spent)
+    steps = pd.DataFrame(np.column_stack([result.spent, result.diversity.T]))
+    means = steps.groupby(np.arange(count) * _STRETCHES // count).mean().to_numpy().T
+    return _quartiles(means[0], means[1:])
 
 
 def _attained(result: SearchResult, largest: int) -> _Curve | None:
@@ -136,7 +144,7 @@ def _draw(
     ax: Axes | None,
     styles: dict[str, Style],
     optima: dict[str, float | None],
-    magnitudes: bool = True,
+    linear: bool = False,
 ) -> Figure:
     curves: dict[str, dict[str, _Curve]] = {}
     for dataset, named in table.items():
@@ -154,11 +162,10 @@ def _draw(
     keys = [*styles.values(), *[OPTIMUM] * any(each is not None for each in optima.values())]
     panels = Panels(list(curves), ax, labels, keys)
     for dataset, panel in panels.axes.items():
-        own, results = curves[dataset], table[dataset].values()
-        if all(each.positions is None for each in results):
-            _fit_counts(panel, np.concatenate([each.x for each in own.values()]))
-        elif magnitudes:
-            fit_magnitudes(panel, np.concatenate([each.middle for each in own.values()]))
+        own = curves[dataset]
+        panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True, min_n_ticks=1))
+        if not linear:
+            _fit_scales(panel, list(own.values()), list(table[dataset].values()))
         for place, (name, style) in enumerate(styles.items()):
             if name in own:
                 _draw_line(panel, own[name], style, 1 - (place + 0.5) / len(styles))
@@ -169,15 +176,16 @@ def _draw(
     return panels.figure
 
 
-def _fit_counts(ax: Axes, counts: np.ndarray) -> None:
-    if counts.min() > 0 and counts.max() > _LONG * counts.min():
+def _fit_scales(ax: Axes, curves: list[_Curve], results: list[SearchResult]) -> None:
+    counts = np.concatenate([each.x for each in curves])
+    if any(each.positions is not None for each in results):
+        fit_magnitudes(ax, np.concatenate([each.middle for each in curves]))
+    elif counts.min() > 0 and counts.max() > _LONG * counts.min():
         ax.set_xscale("log")
         between = (1, 3) if counts.max() < 1000 * counts.min() else (1,)
         ax.xaxis.set_major_locator(LogLocator(subs=between))
         ax.xaxis.set_minor_locator(NullLocator())
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
 
 
 def _draw_line(ax: Axes, curve: _Curve, style: Style, offset: float) -> None:

@@ -69,7 +69,9 @@ def _draw_axis(ax: Axes, count: int) -> None:
         ax.text(rank, -0.5, str(rank), ha="center", size=8.5)
 
 
-def _draw_names(ax: Axes, ranks: pd.Series, labels: dict[Any, str], rows: np.ndarray, control: str | None) -> None:
+def _draw_names(
+    ax: Axes, ranks: pd.Series, labels: dict[Any, str], rows: np.ndarray, control: str | None
+) -> None:
     """The better half runs down the left and the rest up the right, so that no lines cross."""
     count = len(ranks)
     for at, (name, rank) in enumerate(ranks.items()):

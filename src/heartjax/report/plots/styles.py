@@ -17,7 +17,7 @@ _LUMA, _LIGHTEST = (
 )  # a thin line of lighter grey fades in print
 # The three counts share no factor, so no dashes and marker come together twice among 77 lines.
 _COLOURS = [each for each in COLOURS if each != "#000000"]
-_MARKERS = "os^DvX<P>pd"
+_MARKERS = "os^DXv>P<pd"
 _DASHES = ((), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 2.5), (9, 2), (4, 1, 1, 1, 1, 1))
 _CONTROL: Style = {"color": "black", "linestyle": "-", "lw": 2, "marker": "*", "ms": 8, "zorder": 3}
 
