@@ -1,10 +1,4 @@
-# The task brings its settings, and its choice of data, model and optimizer: see cli/schemas.py.
+# A main config of your own that is also called config.yaml starts in the same way.
 defaults:
+  - heartjax
   - _self_
-  - task: search
-  - override hydra/job_logging: disabled
-  - override hydra/hydra_logging: disabled
-
-hydra:
-  # result.json holds the settings. Hydra would overwrite its copy before a job can object.
-  output_subdir: null

@@ -1,14 +1,15 @@
 """From a job's settings to the library's objects."""
 
 import functools
+import itertools
 import json
 import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, TypeVar, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
-from hydra.utils import get_class
+from hydra.utils import get_object
 
 from heartjax.cli.schemas import (
     Arguments,
@@ -17,11 +18,14 @@ from heartjax.cli.schemas import (
     HoldoutTaskSettings,
     Names,
     RoleSettings,
+    SearchTaskSettings,
     TableTaskSettings,
     TaskSettings,
 )
 from heartjax.data.dataset import Dataset
 from heartjax.data.loading import load
+from heartjax.engine.spec import SearchSpec
+from heartjax.engine.sweep import sweep_specs
 from heartjax.errors import InputError
 from heartjax.fingerprint.values import fingerprint
 from heartjax.fitness.holdout import Holdout
@@ -32,6 +36,8 @@ from heartjax.optimizers.registry import optimizer
 from heartjax.settings import SELECTOR_MODEL, ProblemSettings, SearchSettings
 
 T = TypeVar("T")
+
+_OF_A_FILE = ("sheet", "encoding", "separator", "decimal", "header")
 
 
 def arguments(settings: object, *kinds: type) -> dict[str, Any]:
@@ -70,13 +76,14 @@ def problem_options(settings: TableTaskSettings) -> dict[str, Any]:
     return options
 
 
-def holdout(settings: HoldoutTaskSettings) -> Holdout:
+def holdout(settings: HoldoutTaskSettings, resplit: bool = False) -> Holdout:
     """Jobs of one multirun share the holdout, and with it the subset table."""
     options = problem_options(settings) | {
         "model": settings.model,
         "one_hot": settings.data.one_hot,
         "seed": settings.seed,
         "test_size": settings.test_size,
+        "resplit": resplit,
     }
     return _holdout(_data_key(settings.data), json.dumps(options))
 
@@ -101,13 +108,50 @@ def model(settings: Arguments, metric: str | Scorer) -> str | Estimator:
 
 
 def optimizers(settings: Mapping[str, Arguments]) -> dict[str, Optimizer]:
+    """Return the optimizers by label. A setting that is a list gives one for each value."""
     chosen = {}
-    for name, given in settings.items():
-        options = dict(given)
-        kind = _own_class(options.pop("_target_")) if "_target_" in options else name
-        made = optimizer(kind, **options)
-        chosen[made.name if name == "custom" else name] = made
+    for key, given in settings.items():
+        for variant in variants(given):
+            varied = [f"{n}={_spelled(variant[n])}" for n in given if isinstance(given[n], list)]
+            label = " ".join([optimizer_name(key, given), *varied])
+            if label in chosen:
+                raise InputError(
+                    f"Two optimizers are called {label!r}. List each value once, and give your own "
+                    "class a name of its own."
+                )
+            variant.pop("_target_", None)
+            chosen[label] = optimizer(_optimizer_kind(key, given), **variant)
     return chosen
+
+
+def variants(given: Arguments) -> list[dict[str, Any]]:
+    """Return an optimizer's settings for each mix of the values that are lists."""
+    if empty := [name for name, value in given.items() if value == []]:
+        raise InputError(f"The optimizer's {empty[0]} is an empty list. Give at least one value.")
+    mixes = itertools.product(*map(listed, given.values()))
+    return [dict(zip(given, mix, strict=True)) for mix in mixes]
+
+
+def optimizer_name(key: str, given: Arguments) -> str:
+    """An optimizer goes by its key in the settings, but `custom` by its class's name."""
+    return getattr(_optimizer_kind(key, given), "name", key) if key == "custom" else key
+
+
+def specs(
+    settings: SearchTaskSettings, chosen: Mapping[str, Optimizer]
+) -> dict[tuple[str, int], SearchSpec]:
+    budget = SearchSettings(**settings.budget())
+    return sweep_specs(chosen, listed(settings.population), transfers(settings.transfer), budget)
+
+
+def transfers(names: Names) -> list[Any]:
+    return [own_object(each) if is_dotted(each) else each for each in listed(names)]
+
+
+def formula(path: object) -> Any:
+    if path is not None and not is_dotted(path):
+        raise InputError(f"formula must be your function's path, as module.name, not {path!r}.")
+    return None if path is None else own_object(str(path))
 
 
 def refuse_unused_transfer(chosen: Collection[Optimizer], transfer: Names) -> None:
@@ -121,11 +165,37 @@ def refuse_unused_transfer(chosen: Collection[Optimizer], transfer: Names) -> No
         )
 
 
+def refuse_file_settings(data: DataSettings) -> None:
+    """A named dataset is read in its own way."""
+    if given := [name for name in _OF_A_FILE if getattr(data, name) is not None]:
+        raise InputError(
+            f"data.{given[0]} is for reading a file, and data={data.name} does not use it. "
+            "Remove it, or set data.path."
+        )
+
+
 def code_fingerprints(settings: TaskSettings) -> dict[str, str]:
-    """Fingerprint each class that the settings name by its `_target_`."""
+    """Fingerprint each class, transfer function and formula that the settings name by its path."""
     configs = [getattr(settings, "model", {}), *getattr(settings, "optimizer", {}).values()]
-    paths = [each["_target_"] for each in configs if "_target_" in each]
-    return {path: fingerprint(_own_class(path)) for path in paths}
+    named = [each.get("_target_") for each in configs]
+    named += [*listed(getattr(settings, "transfer", None)), getattr(settings, "formula", None)]
+    return {path: fingerprint(own_object(path)) for path in named if is_dotted(path)}
+
+
+def is_dotted(name: object) -> TypeGuard[str]:
+    """Whether a setting names an object of the user's, and none of heartjax's."""
+    return isinstance(name, str) and "." in name
+
+
+def own_object(path: str) -> Any:
+    import_from_current_folder()
+    try:
+        return get_object(path)
+    except (ImportError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {path!r} ({error.__cause__ or error}). Give module.name, with the "
+            "module installed or in the current folder."
+        ) from error
 
 
 def import_from_current_folder() -> None:
@@ -150,6 +220,7 @@ def _holdout(data_key: str, options_key: str) -> Holdout:
     data, options = _dataset(data_key), json.loads(options_key)
     own = json.loads(options_key, object_hook=_with_number_keys)["model"]
     options["model"] = model(own, options["metric"])
+    options["formula"] = formula(options["formula"])
     return Holdout(data.X, data.y, groups=data.groups, name=data.name, **options)
 
 
@@ -161,12 +232,17 @@ def _with_number_keys(mapping: dict[str, Any]) -> dict[str | int, Any]:
     }
 
 
-def _own_class(path: str) -> type:
-    import_from_current_folder()
-    try:
-        return get_class(path)
-    except (ImportError, ValueError) as error:
-        raise InputError(
-            f"Cannot import {path!r} ({error.__cause__ or error}). Give module.Class, with the "
-            "module installed or in the current folder."
-        ) from error
+def _own_class(path: object) -> type:
+    if not isinstance(kind := own_object(str(path)), type):
+        raise InputError(f"{path} is no class. Set _target_ to module.Class.")
+    return kind
+
+
+def _optimizer_kind(key: str, given: Arguments) -> Any:
+    """`_target_` may also be one of heartjax's names, to run that optimizer under two keys."""
+    target = given.get("_target_", key)
+    return _own_class(target) if is_dotted(target) else target
+
+
+def _spelled(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,20 +1,21 @@
 """Tell whether the results in a folder are this job's, or may stand beside its own."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from heartjax.cli import configured
+from heartjax.cli import configured, growth
 from heartjax.cli.schemas import TaskSettings
 from heartjax.cli.settings import record, upgraded
 from heartjax.cli.task import Record, Task
+from heartjax.engine.multirun import RESULT, finished_jobs
 from heartjax.engine.provenance import OTHER_RELEASE, other_provenance, scored_differently
 from heartjax.engine.store import INDEX, Store
 from heartjax.errors import InputError
 from heartjax.files import read_json
 
-RESULT = "result.json"
-SUMMARY = "summary.csv"
+STARTED = "started.json"  # the settings of a multirun's job that has not finished
 
 
 def finished_job(folder: Path) -> Record | None:
@@ -22,9 +23,21 @@ def finished_job(folder: Path) -> Record | None:
     return read_json(folder / RESULT) if os.path.exists(folder / RESULT) else None
 
 
-def finished_jobs(folder: Path) -> dict[Path, Record]:
-    """The results of a multirun's jobs, by their folders."""
-    return {path.parent: read_json(path) for path in sorted(folder.rglob(f"*/{RESULT}"))}
+def begun_jobs(folder: Path) -> dict[Path, Record]:
+    """The settings of a multirun's jobs that have saved any work, by their folders."""
+    started = {path.parent: read_json(path) for path in sorted(folder.rglob(f"*/{STARTED}"))}
+    jobs = {place: job for place, job in started.items() if holds_work(place)}
+    return {
+        place: upgraded(job["settings"]) for place, job in (jobs | finished_jobs(folder)).items()
+    }
+
+
+def holds_work(folder: Path) -> bool:
+    """A job that failed before it saved anything leaves its folder to the next."""
+    return any(
+        not (path.name == STARTED or path.name.startswith(".") or path.suffix == ".log")
+        for path in folder.glob("*")
+    )
 
 
 def saved_searches(folder: Path) -> dict[Path, Record]:
@@ -36,17 +49,28 @@ def saved_searches(folder: Path) -> dict[Path, Record]:
 def identity(task: Task[Any]) -> Record:
     """What `result.json` holds to tell one job from another, apart from its provenance."""
     code = configured.code_fingerprints(task.settings)
-    return {"settings": record(task.settings), "data_hash": task.data_hash, "code": code}
+    hashes = {"data_hashes": dict(task.data_hashes)} if task.data_hashes else {}
+    return {"settings": record(task.settings), "data_hash": task.data_hash, **hashes, "code": code}
 
 
-def require_same_settings(folder: Path, earlier: Record, settings: TaskSettings) -> None:
-    before, now = upgraded(earlier.get("settings", {})), record(settings)
-    names = now if before.get("task") == now["task"] else ["task"]
-    if changed := [name for name in names if name != "export" and before.get(name) != now[name]]:
+def is_same_job(earlier: Record, task: Task[Any]) -> bool:
+    """Whether a job that the folder accepts has nothing to add, and nothing to leave out."""
+    same_datasets = list(earlier.get("data_hashes", {})) == list(task.data_hashes)
+    return same_datasets and not growth.differences(_saved(earlier), record(task.settings))
+
+
+def require_same_protocol(folder: Path, earlier: Record, settings: TaskSettings) -> None:
+    """The results of a release that scores differently cannot grow."""
+    compare = growth.differences if scored_differently(earlier) else growth.obstacles
+    if changed := compare(_saved(earlier), record(settings)):
         raise refusal(folder, f"other settings ({', '.join(changed)})")
 
 
 def require_same_data(folder: Path, earlier: Record, task: Task[Any]) -> None:
+    if task.data_hashes:  # datasets that only one of the two jobs has do not count
+        kind = "code or bounds" if earlier["settings"].get("function") else "data"
+        _require_same_hashes(folder, earlier.get("data_hashes", {}), task.data_hashes, kind)
+        return
     saved = str(earlier.get("data_hash"))
     # Release 0.1.0 did not hash a test file's identifiers, which come last.
     if task.data_hash != saved and not (
@@ -58,9 +82,7 @@ def require_same_data(folder: Path, earlier: Record, task: Task[Any]) -> None:
 
 def require_same_code(folder: Path, earlier: Record, code: dict[str, str]) -> None:
     """Classes that only one of the two jobs uses do not count."""
-    before = earlier.get("code", {})
-    if changed := [name for name in code if before.get(name, code[name]) != code[name]]:
-        raise refusal(folder, f"other code ({', '.join(changed)})")
+    _require_same_hashes(folder, earlier.get("code", {}), code, "code")
 
 
 def require_same_provenance(folder: Path, earlier: Record, provenance: Record) -> None:
@@ -70,3 +92,14 @@ def require_same_provenance(folder: Path, earlier: Record, provenance: Record) -
 
 def refusal(folder: Path, cause: str) -> InputError:
     return InputError(f"{folder} holds results from {cause}. Choose another output folder.")
+
+
+def _saved(earlier: Record) -> Record:
+    return upgraded(earlier.get("settings", {}))
+
+
+def _require_same_hashes(
+    folder: Path, before: Mapping[str, str], now: Mapping[str, str], kind: str
+) -> None:
+    if changed := [name for name in now if before.get(name, now[name]) != now[name]]:
+        raise refusal(folder, f"other {kind} ({', '.join(changed)})")

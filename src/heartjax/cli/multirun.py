@@ -1,74 +1,115 @@
 """One summary and one report for all jobs in a multirun's folder."""
 
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from omegaconf import DictConfig
 
-from heartjax.cli.finished import RESULT, SUMMARY
+from heartjax.cli.benchmark_task import page_of
+from heartjax.cli.control import candidates
+from heartjax.cli.outputs import REPORT, Outputs
+from heartjax.cli.rewriting import replace_outputs
 from heartjax.cli.settings import upgraded
+from heartjax.cli.sweeping import SUMMARY
 from heartjax.cli.task import Record
 from heartjax.data.words import counted
-from heartjax.engine.result import SearchResult
-from heartjax.engine.sweep import Sweep, load_sweep
-from heartjax.files import read_json
+from heartjax.engine.multirun import (
+    SWEEPING_TASKS,
+    finished_jobs,
+    multirun_results,
+    varied_settings,
+)
+from heartjax.engine.sweep import Sweep
+from heartjax.evaluation.statistics import contenders
 from heartjax.report import sections, terminal
-from heartjax.report.export import save_table
 from heartjax.report.page import Page, Section, Table
 
-_OF_THE_OPTIMIZER = ("optimizer", "iterations", "repeats", "evaluations", "patience", "time_limit")
-_IN_THE_NAME = ("data.name", "population", "transfer", "export")
 _OUTCOMES = ("fitness", "test_score", "estimate", "all_features_estimate")
 
 
-def summarise(folder: Path, errors: list[str | None], export: Sequence[str]) -> int:
-    """Write `summary.csv` and `report.html`, and return the exit status."""
-    paths = sorted(folder.rglob(f"*/{RESULT}"), key=lambda path: (len(str(path)), path))
-    jobs = {path.parent: read_json(path) for path in paths}
-    failures = [error for error in errors if error]
-    if jobs and len(failures) < len(errors):  # a refused command keeps the earlier report
-        varied = _varied([upgraded(job["settings"]) for job in jobs.values()])
-        summary, page = _report(folder, jobs, varied)
-        done = f"{len(errors) - len(failures)} of {counted(len(errors), 'job')} finished."
+def summarise(folder: Path, done: Sequence[DictConfig], failures: Sequence[str]) -> int:
+    """Write `summary.csv` and `report.html` for all jobs in the folder; return the exit status.
+
+    Args:
+        folder: The multirun's.
+        done: The configs of this command's finished jobs, which choose the formats and the control.
+        failures: What went wrong with its other jobs.
+    """
+    jobs, total = finished_jobs(folder), counted(len(done) + len(failures), "job")
+    if jobs and done:  # a refused command keeps the earlier report
+        status = f"{len(done)} of {total} finished."
+        if len(jobs) > len(done):
+            status += f" With earlier ones, this covers {len(jobs)}."
+        page = _page(folder, jobs, done)
         devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
-        page = replace(page, answer=[done, *failures, *page.answer], footer=[f"Ran on {devices}."])
-        save_table(summary, folder / SUMMARY)
-        page.save(folder / "report.html")
-        page.export(folder / "export", export)
-        terminal.show(replace(page, answer=[done, *page.answer[1 + len(failures) :]]))
-        terminal.say(f"Report: {(folder / 'report.html').resolve()}")
+        page = replace(page, footer=[*page.footer, f"Ran on {devices}."])
+        # A finished job's `result.json` holds the formats of its first run.
+        formats = {kind for each in done for kind in _formats(each)}
+        saved = replace(page, answer=[status, *failures, *page.answer])
+        replace_outputs(folder, Outputs(saved, {SUMMARY: _summary(folder, jobs)}, True), [*formats])
+        terminal.show(replace(page, answer=[status, *page.answer]))
+        terminal.say(f"Report: {(folder / REPORT).resolve()}")
     if failures:
-        print(f"Error: {len(failures)} of {counted(len(errors), 'job')} failed.", file=sys.stderr)
+        print(f"Error: {len(failures)} of {total} failed.", file=sys.stderr)
     return int(bool(failures))
 
 
-def _report(
-    folder: Path, jobs: dict[Path, Record], varied: list[Record]
-) -> tuple[pd.DataFrame, Page]:
-    results, rows, others = [], [], []
-    base_tables = _base_tables(jobs)
+def _summary(folder: Path, jobs: dict[Path, Record]) -> pd.DataFrame:
+    """A row for each search of the jobs that sweep, then one for each other job."""
+    varied = varied_settings([upgraded(job["settings"]) for job in jobs.values()])
+    searches, others = [], []
     for (path, job), changes in zip(jobs.items(), varied, strict=True):
-        where = {"job": path.relative_to(folder).as_posix()}
-        if job["settings"]["task"] == "search":
-            own = load_sweep(path)
-            rows += [row | changes | where for row in own.summary().to_dict("records")]
-            results += [_relabelled(result, changes, base_tables[path]) for result in own.results]
+        where = changes | {"job": path.relative_to(folder).as_posix()}
+        if _sweeps(job):
+            searches += [row | where for row in job["summary"]]
         else:
-            others.append(_job_row(job) | changes | where)
-    parts = []
-    if results:
-        joint = Sweep(results)
-        parts += [
-            Section("Optimizers", sections.sweep_tables(joint)),
-            *sections.sweep_sections(joint),
-        ]
-    if others:
-        table = Table("Each job's folder holds its own report.", pd.DataFrame(others), 4, True)
-        parts.append(Section("Jobs", [table]))
-    return pd.DataFrame([*rows, *others]), Page("Multirun", sections.leaders(Sweep(results)), parts)
+            others.append(_job_row(job) | where)
+    return pd.DataFrame([*searches, *others])
+
+
+def _page(folder: Path, jobs: dict[Path, Record], done: Sequence[DictConfig]) -> Page:
+    results = Sweep(multirun_results(folder, jobs))
+    benchmarks = [job for job in jobs.values() if job["settings"]["task"] == "benchmark"]
+    if benchmarks:
+        page = _benchmark_page(results, benchmarks, done)
+    elif results.results:
+        tables = Section("Optimizers", sections.sweep_tables(results))
+        parts = [tables, *sections.sweep_sections(results)]
+        page = Page("Multirun", sections.leaders(results), parts)
+    else:
+        page = Page("Multirun", [], [])
+    if others := {path: job for path, job in jobs.items() if not _sweeps(job)}:
+        table = Table("Each job's folder holds its own report.", _summary(folder, others), 4, True)
+        page = replace(page, sections=[*page.sections, Section("Jobs", [table])])
+    return page
+
+
+def _benchmark_page(results: Sweep, jobs: Sequence[Record], done: Sequence[DictConfig]) -> Page:
+    asked = {str(name) for each in done if (name := each.get("control")) is not None}
+    # Each job knows which of its own contenders its `control` stood for.
+    own = {job["control"] for job in jobs if str(job["settings"]["control"]) in asked}
+    names = list(dict.fromkeys(contenders(results.to_frame())))
+    found = candidates(asked, own - {None}, names)
+    shared = [note for note in jobs[0]["protocol"] if all(note in job["protocol"] for job in jobs)]
+    page = page_of(results, found[0] if len(found) == 1 else None, shared)
+    if asked and len(found) != 1:
+        unclear = (
+            f"control={','.join(sorted(asked))} is not one of the contenders, so nothing is tested "
+            f"against it. Run again with one of: {', '.join(found or names)}."
+        )
+        page = replace(page, warnings=[*page.warnings, unclear])
+    return page
+
+
+def _formats(config: DictConfig) -> list[str]:
+    return [config.export] if isinstance(config.export, str) else list(config.export)
+
+
+def _sweeps(job: Record) -> bool:
+    return job["settings"]["task"] in SWEEPING_TASKS
 
 
 def _job_row(job: Record) -> Record:
@@ -82,35 +123,3 @@ def _job_row(job: Record) -> Record:
     row |= {name: job[name] for name in ("metric", *_OUTCOMES) if name in job}
     row |= dict(zip(("interval_low", "interval_high"), job.get("interval", []), strict=False))
     return row | {"best_subset": "; ".join(job.get("selected", []))}
-
-
-def _varied(settings: list[Record]) -> list[Record]:
-    """For each job, its values of the settings that differ between the jobs that have them."""
-    flat = [pd.json_normalize(each).map(str).iloc[0].to_dict() for each in settings]
-    counts = pd.DataFrame(flat).drop(columns=list(_IN_THE_NAME), errors="ignore").nunique()
-    names = counts.index[counts > 1]
-    return [{name: each[name] for name in names if name in each} for each in flat]
-
-
-def _base_tables(jobs: dict[Path, Record]) -> dict[Path, str]:
-    """Name each job's table: its file and sheet, or an earlier file with the same rows."""
-    known: dict[object, str] = {}
-    base_tables = {}
-    for path, job in jobs.items():
-        data = job["settings"].get("data", {})
-        file = os.path.abspath(data["path"]) if data.get("path") else data.get("name")
-        keys = ((file, data.get("sheet")), job.get("table_key", job["data_hash"]))
-        base_tables[path] = next((known[key] for key in keys if key in known), str(path))
-        known |= dict.fromkeys(keys, base_tables[path])
-    return base_tables
-
-
-def _relabelled(result: SearchResult, changes: Record, base_table: str) -> SearchResult:
-    """Keep apart results that share a name. Those of one table still count as one dataset."""
-    labels = {"optimizer": result.optimizer, "dataset": result.dataset}
-    for name, value in changes.items():
-        which = "optimizer" if name.split(".")[0] in _OF_THE_OPTIMIZER else "dataset"
-        labels[which] += f" {name.removesuffix('.name').rpartition('.')[2]}={value}"
-    return replace(
-        result, optimizer=labels["optimizer"], dataset=labels["dataset"], base_table=base_table
-    )

@@ -1,8 +1,8 @@
 """Quote names and paths for Hydra, so that users need no second layer of quotes."""
 
+import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -12,12 +12,13 @@ from heartjax.errors import InputError
 _FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
 _PATHS = ("data.path", "data.test_path", "model_path")
 _SYMBOLS = ("data.separator", "data.decimal")
-_NAMES = ("data.target", "data.group", "data.sheet", "data.encoding")
+_NAMES = ("data.target", "data.group", "data.sheet", "data.encoding", "control")
 _LISTS = (
     *("data.drop", "data.keep", "data.categorical", "data.missing", "data.one_hot"),
     *("data.positive", "data.negative", "always", "never", "trust"),
 )
-_DEPTHS = {**dict.fromkeys(_LISTS, 1), "together": 2}  # of lists within lists
+_SEVERAL_TABLES = ("data.name", "data.path")
+_DEPTHS = {**dict.fromkeys((*_LISTS, *_SEVERAL_TABLES), 1), "together": 2}  # of lists within lists
 # Hydra's keys cannot hold every column's name. So these settings travel under BY_NAME, with each
 # name in hexadecimal, until `restore_mappings` puts them in their place.
 _MAPPINGS = ("costs", "data.missing")
@@ -38,13 +39,22 @@ def protect(override: str, multirun: bool) -> str:
         return _by_name(setting, override.lstrip("+"), multirun)
     if not equals or value == "null" or (name == "data.sheet" and value.isdigit()):
         return override
+    if key == "data" and "[" in value:  # Hydra would merge the datasets' configs into the last
+        key = name = "data.name"
     if name in _FOLDERS:  # these may interpolate, as in ${now:%H}
         return f"{key}={_quoted(_unquoted(value))}"
     if name not in (*_PATHS, *_SYMBOLS, *_NAMES, *_DEPTHS):
         return override
-    whole = name in _SYMBOLS or (name in _PATHS and Path(value).expanduser().is_file())
-    choices = _ITEM.findall(value) if multirun and not whole else [value]
+    whole = name in _SYMBOLS or (name in _PATHS and os.path.exists(os.path.expanduser(value)))
+    if whole:
+        return f"{key}={_element(value, 0)}"
+    choices = _ITEM.findall(value) if multirun else [value]
     return f"{key}={','.join(_element(each, _DEPTHS.get(name, 0)) for each in choices)}"
+
+
+def literal(text: str) -> str:
+    """Quote text, so that Hydra neither parses nor interpolates it."""
+    return _quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", text))
 
 
 def mapped_settings(values: Mapping[str, Any]) -> list[str]:
@@ -127,7 +137,7 @@ def _decoded(key: str) -> str:
 def _element(value: str, depth: int) -> str:
     if depth and value.startswith("[") and value.endswith("]"):
         return f"[{','.join(_element(each, depth - 1) for each in _ITEM.findall(value[1:-1]))}]"
-    return _quoted(re.sub(r"(\\*)\$\{", r"\1\1\\${", _unquoted(value)))
+    return literal(_unquoted(value))
 
 
 def _unquoted(value: str) -> str:

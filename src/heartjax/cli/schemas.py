@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+from heartjax.errors import whole_number
 from heartjax.settings import (
     MODEL,
     OPTIMIZER,
@@ -23,6 +24,7 @@ Names = str | Sequence[str]
 Arguments = Mapping[str, Any]  # of a class, which may be the user's own
 
 DATASET = "cleveland"
+BENCHMARK_EVALUATIONS = 3000
 
 # Hydra's config group of a field's name fills the field, by default with the "choice".
 _DATA = {"choice": DATASET}
@@ -30,6 +32,7 @@ _MODEL = {"choice": MODEL}
 _SELECTOR_MODEL = {"choice": SELECTOR_MODEL}
 _ONE_OPTIMIZER = {"choice": OPTIMIZER}
 _FIVE_OPTIMIZERS = {"choice": ["cs", "fpa", "woa", "hho", "mfo"]}
+_RIVALS = {"choice": ["pso", "de", "gwo", "woa", "hho", "random"]}  # these take functions too
 
 
 def _default(function: Callable[..., object], argument: str) -> Any:
@@ -124,6 +127,36 @@ class SearchTaskSettings(SearchSettings, HoldoutTaskSettings):
     population: int | Sequence[int] = SearchSettings.population  # type: ignore[assignment]
     transfer: Names = SearchSettings.transfer  # type: ignore[assignment]
     table: bool | None = None
+
+    def budget(self) -> dict[str, Any]:
+        """The settings that all searches share."""
+        names = [each.name for each in fields(SearchSettings)]
+        return {
+            name: getattr(self, name) for name in names if name not in ("population", "transfer")
+        }
+
+
+@dataclass(frozen=True)
+class BenchmarkTaskSettings(SearchTaskSettings):
+    task: str = "benchmark"
+    # No dataset is chosen, so that `data=cleveland` can join files. Either may be a list.
+    data: HoldoutDataSettings = field(default_factory=HoldoutDataSettings)
+    optimizer: Mapping[str, Arguments] = field(default_factory=dict, metadata=_RIVALS)
+    repeats: int = 30
+    resplit: bool = True
+    control: str | None = None  # the optimizer that the others are tested against
+    function: Names | None = None  # in place of tables: classic functions, or dotted paths
+    dimensions: int | None = None  # of the classic functions
+
+    def budget(self) -> dict[str, Any]:
+        """`iterations` alone means that many evaluations for each individual, after the first."""
+        budget = super().budget()
+        if self.evaluations is None:
+            sizes = self.population if isinstance(self.population, list) else [self.population]
+            largest = max((whole_number("population", size) for size in sizes), default=1)
+            evaluations = largest * (whole_number("iterations", self.iterations) + 1)
+            budget |= {"iterations": None, "evaluations": evaluations}
+        return budget
 
 
 @dataclass(frozen=True)

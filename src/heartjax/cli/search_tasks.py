@@ -6,13 +6,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from heartjax.cli import configured
-from heartjax.cli.configured import arguments, listed
 from heartjax.cli.schemas import ExhaustiveTaskSettings, HoldoutTaskSettings, SearchTaskSettings
+from heartjax.cli.sweeping import run_sweep
 from heartjax.cli.task import Outcome, Record, TableTask
 from heartjax.digits import number
 from heartjax.engine.exhaustive import exhaustive
 from heartjax.engine.planner import Planner
-from heartjax.engine.sweep import sweep, sweep_specs
 from heartjax.evaluation.assessment import Untouched
 from heartjax.evaluation.cross_check import cross_check
 from heartjax.evaluation.outer_fold import untouched_predictions
@@ -21,7 +20,6 @@ from heartjax.fitness.positive_metric import for_positive_class
 from heartjax.hints import Progress
 from heartjax.report import sections
 from heartjax.report.page import Section
-from heartjax.settings import SearchSettings
 
 H = TypeVar("H", bound=HoldoutTaskSettings)
 
@@ -57,13 +55,13 @@ class _HoldoutTask(TableTask[H]):
             f"against {number(every, 3)} "
             f"with {baseline}. One split is noisy: task=select gives an interval.",
             *problem.notes,
-            *_scored_class_note(holdout),
+            *scored_class_note(holdout),
         ]
         untouched = untouched_predictions(holdout, *holdout.fit(mask))
         return _Findings(record, answer, sections.data_section(self.data, []), untouched)
 
 
-def _scored_class_note(holdout: Holdout) -> list[str]:
+def scored_class_note(holdout: Holdout) -> list[str]:
     """A search keeps to the papers' protocol, which scores the class that sorts last."""
     metric, classes = holdout.task.metric, holdout.task.classes
     if isinstance(for_positive_class(metric.name, classes), str):
@@ -80,24 +78,12 @@ class SearchTask(_HoldoutTask[SearchTaskSettings]):
 
     def run(self, progress: Progress) -> Outcome:
         settings, holdout = self.settings, self.holdout()
-        optimizers = configured.optimizers(settings.optimizer)
-        configured.refuse_unused_transfer(optimizers.values(), settings.transfer)
-        budget = arguments(settings, SearchSettings)
-        populations, transfers = listed(budget.pop("population")), listed(budget.pop("transfer"))
-        specs = sweep_specs(optimizers, populations, transfers, SearchSettings(**budget))
+        specs = configured.specs(settings, configured.optimizers(settings.optimizer))
         # Decided from this job alone, so that a resumed multirun decides the same.
         plans = Planner(holdout.problem).plans(list(specs.values()), settings.table, afresh=True)
         methods = {plan.method for plan in plans}
-        results = sweep(
-            holdout,
-            optimizers,
-            populations,
-            transfers=transfers,
-            table=True if "table" in methods else None if "exact" in methods else False,
-            folder=self.folder,
-            progress=progress,
-            **budget,
-        )
+        table = True if "table" in methods else None if "exact" in methods else False
+        results = run_sweep({self.data.name: holdout}, settings, table, self.folder, progress)
 
         best = min(results.results, key=lambda each: (each.fitness.min(), each.best_mask.sum()))
         fitness = float(best.fitness.min())

@@ -71,11 +71,13 @@ class SelectTask(TableTask[SelectTaskSettings]):
         settings = self.settings
         options = configured.problem_options(settings) | arguments(settings, SearchSettings)
         options["optimizer"] = list(configured.optimizers(settings.optimizer).values())
+        options["transfer"] = configured.transfers(settings.transfer)
         configured.refuse_unused_transfer(options["optimizer"], settings.transfer)
         for name in ("optimizer", "population", "transfer"):
             if len(values := listed(options[name])) != 1:
                 raise InputError(f"task=select takes one {name}. Use -m to try several.")
             options[name] = values[0]
+        options["formula"] = configured.formula(settings.formula)
         model = configured.model(settings.model, settings.metric)
         return FeatureSelector(model=model, random_state=options.pop("seed"), **options)
 

@@ -6,10 +6,17 @@ from typing import Any, TypeVar, cast
 
 from omegaconf import DictConfig, OmegaConf
 
-from heartjax.cli.configured import listed
+from heartjax.cli.benchmark_settings import settled
+from heartjax.cli.configured import listed, refuse_file_settings
 from heartjax.cli.groups import GROUPS
 from heartjax.cli.overrides import BY_NAME, mapped_settings, restore_mappings
-from heartjax.cli.schemas import DATASET, DataSettings, TableTaskSettings, TaskSettings
+from heartjax.cli.schemas import (
+    DATASET,
+    BenchmarkTaskSettings,
+    DataSettings,
+    TableTaskSettings,
+    TaskSettings,
+)
 from heartjax.cli.task import Record
 from heartjax.cli.tasks import TASKS
 from heartjax.data.datasets import DATASETS
@@ -22,8 +29,6 @@ from heartjax.settings import SELECTOR_MODEL, SELECTOR_REPEATS
 
 S = TypeVar("S")
 
-_OF_A_FILE = ("sheet", "encoding", "separator", "decimal", "header")
-
 
 def task_settings(config: DictConfig) -> TaskSettings:
     """Return a job's config as an object of its task's schema."""
@@ -32,7 +37,9 @@ def task_settings(config: DictConfig) -> TaskSettings:
     values = cast(Record, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
     restore_mappings(values)
     settings = _filled(TASKS[values["task"]].schema(), values)
-    if isinstance(settings, TableTaskSettings):
+    if isinstance(settings, BenchmarkTaskSettings):
+        settings = settled(settings)
+    elif isinstance(settings, TableTaskSettings):
         settings = replace(settings, data=_with_one_source(settings.data))
     settings = replace(settings, export=listed(settings.export))
     for kind in settings.export:
@@ -49,6 +56,11 @@ def refuse_strangers(config: DictConfig) -> None:
         if setting.partition(".")[0] not in values:
             raise refusal(setting, config)
     values.pop(BY_NAME, None)
+    if "task" not in values:
+        raise InputError(
+            "The main config names no task. Start it with `defaults: [heartjax, _self_]`, which "
+            "brings the packaged settings."
+        )
     defaults = asdict(look_up("task", values.get("task"), TASKS).schema())
     for name, value in values.items():
         if name not in defaults:
@@ -77,6 +89,12 @@ def refusal(key: str, config: DictConfig) -> InputError:
         return InputError(
             f"{key} is a setting of {name}, which is not among the optimizers chosen."
         )
+    if (
+        (group == "optimizer"
+        and "_target_" in config.optimizer.get(name, {}))
+        or key.endswith("._target_")
+    ):
+        return InputError(f"{key} is not among the packaged settings. Add it with +{key}=VALUE.")
     if group == "model" and (owners := [n for n in MODELS if name in MODELS[n].settings]):
         return InputError(
             f"{key} is a setting of model={owners[0]}, not of the chosen model. Add "
@@ -109,16 +127,16 @@ def upgraded(saved: Record) -> Record:
 
 def _with_one_source(data: DataSettings) -> DataSettings:
     """A path replaces the default dataset. A named one is read in its own way."""
+    names, paths = (listed(each) for each in (data.name, data.path))
+    if len(names) != 1 or len(paths) != 1:
+        raise InputError("This task takes one table. For several, use task=benchmark, or -m.")
+    data = replace(data, name=names[0], path=paths[0])
     if data.path is not None:
         if data.name in DATASETS and data.name != DATASET:
             raise InputError(f"data={data.name} and data.path name two tables. Give one.")
         return replace(data, name=None)
-    given = [name for name in _OF_A_FILE if getattr(data, name) is not None]
-    if given and data.name in DATASETS and getattr(data, "test_path", None) is None:
-        raise InputError(
-            f"data.{given[0]} is for reading a file, and data={data.name} does not use it. "
-            "Remove it, or set data.path."
-        )
+    if data.name in DATASETS and getattr(data, "test_path", None) is None:
+        refuse_file_settings(data)
     return data
 
 

@@ -1,13 +1,18 @@
 """What a task is, and what it returns."""
 
+import math
+import statistics
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
 from heartjax.cli import configured
 from heartjax.cli.schemas import TableTaskSettings, TaskSettings
+from heartjax.engine.multirun import SWEEPING_TASKS
 from heartjax.evaluation.cross_check import CrossCheck
 from heartjax.hints import Progress
 from heartjax.prepare.copies import table_key
@@ -17,6 +22,19 @@ from heartjax.report.sections import data_section
 S = TypeVar("S", bound=TaskSettings)
 T = TypeVar("T", bound=TableTaskSettings)
 Record = dict[str, Any]  # what result.json holds, or a part of it
+
+
+def objective(result: Record) -> float:
+    """What a job gives a sweeper to minimise: a fitness, so that no held-out row tunes anything.
+
+    That is the mean over a sweep's searches, or else that of the chosen subset. It is infinite
+    for a task without one.
+    """
+    is_sweep = result["settings"]["task"] in SWEEPING_TASKS
+    values = (
+        [row["fitness_mean"] for row in result["summary"]] if is_sweep else [result.get("fitness")]
+    )
+    return math.inf if None in values else statistics.fmean(values)
 
 
 class Outcome(NamedTuple):
@@ -33,6 +51,8 @@ class Task(ABC, Generic[S]):
     joins_summary = False  # whether a multirun can load its searches back
     own_files: ClassVar[tuple[str, ...]] = ()  # that `run` may write, where they are absent
     data_hash: str
+    data_hashes: Mapping[str, str] = MappingProxyType({})  # by name, if it has several datasets
+    alone = True  # whether it is no job of a multirun
 
     def __init__(self, settings: S, folder: Path):
         self.settings, self.folder = settings, folder

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from heartjax.cli.benchmark_task import BenchmarkTask
 from heartjax.cli.predict_task import PredictTask
 from heartjax.cli.search_tasks import ExhaustiveTask, SearchTask
 from heartjax.cli.select_task import SelectTask
@@ -10,6 +11,7 @@ from heartjax.cli.task import Task
 
 TASKS: dict[str, type[Task[Any]]] = {
     "search": SearchTask,
+    "benchmark": BenchmarkTask,
     "exhaustive": ExhaustiveTask,
     "select": SelectTask,
     "predict": PredictTask,

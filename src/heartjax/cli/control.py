@@ -1,0 +1,60 @@
+"""Find the contender that `control` names. Tables add settings and sizes to optimizers' names."""
+
+from collections.abc import Sequence, Set
+
+import pandas as pd
+
+from heartjax.cli import configured
+from heartjax.cli.schemas import BenchmarkTaskSettings, TaskSettings
+from heartjax.errors import InputError, unknown
+from heartjax.evaluation.statistics import contenders
+
+
+def candidates(controls: Set[str], labels: Set[str], names: Sequence[str]) -> list[str]:
+    """Return the `names` that are among `controls`, or else that start with one, or with a label."""
+    starts = tuple(f"{each} " for each in controls | labels)
+    exact = [name for name in names if name in controls]
+    return exact or [name for name in names if f"{name} ".startswith(starts)]
+
+
+def control_of(job: BenchmarkTaskSettings, alone: bool) -> str | None:
+    """Return the contender that a job tests against. In a multirun, another job may hold it."""
+    if job.control is None:
+        return None
+    names = _contenders(job)
+    found = candidates({str(job.control)}, _labels_of_control(job), names)
+    if len(found) == 1 or not alone:
+        return found[0] if len(found) == 1 else None
+    if not found:
+        raise unknown("control", job.control, names)
+    raise InputError(
+        f"control={job.control} fits several contenders: {', '.join(found)}. Name one, as in "
+        f"'control={found[0]}'."
+    )
+
+
+def require_control(jobs: Sequence[TaskSettings], earlier: Sequence[str]) -> None:
+    """One of a multirun's jobs must hold the control, unless it is among the `earlier` labels."""
+    benchmarks = [job for job in jobs if isinstance(job, BenchmarkTaskSettings)]
+    if controls := [str(job.control) for job in benchmarks if job.control is not None]:
+        names = [*earlier, *(name for job in benchmarks for name in _contenders(job))]
+        # The summary may add a setting that varies between jobs, and `control` may name it.
+        labels = {controls[0].partition(" ")[0]}.union(*map(_labels_of_control, benchmarks))
+        if not candidates(set(controls), labels, names):
+            raise unknown("control", controls[0], dict.fromkeys(names))
+
+
+def _contenders(job: BenchmarkTaskSettings) -> list[str]:
+    searches = list(configured.specs(job, configured.optimizers(job.optimizer)))
+    names = contenders(pd.DataFrame(searches, columns=["optimizer", "population"]))
+    return list(dict.fromkeys(names))
+
+
+def _labels_of_control(job: BenchmarkTaskSettings) -> set[str]:
+    """`control` may be an optimizer's key in the settings, such as `custom`, or its name."""
+    labels = set()
+    for key, given in job.optimizer.items():
+        if job.control in (key, configured.optimizer_name(key, given)):
+            own = configured.optimizers({key: given})
+            labels |= {label for label, _ in configured.specs(job, own)}
+    return labels
