@@ -1,6 +1,5 @@
 """Check a benchmark's settings against each other, and fill in the defaults that depend on them."""
 
-import inspect
 from dataclasses import asdict, fields, replace
 
 from heartjax.cli.configured import is_dotted, listed, refuse_file_settings
@@ -14,11 +13,10 @@ from heartjax.cli.schemas import (
 from heartjax.data.datasets import DATASETS
 from heartjax.errors import InputError, unknown
 from heartjax.files import plain
-from heartjax.fitness.classic_functions import function
+from heartjax.fitness.classic_functions import DIMENSIONS
 from heartjax.fitness.models.registry import MODELS
 from heartjax.settings import MODEL
 
-_DIMENSIONS = inspect.signature(function).parameters["dimensions"].default
 
 
 def settled(settings: BenchmarkTaskSettings) -> BenchmarkTaskSettings:
@@ -53,7 +51,7 @@ def _on_functions(settings: BenchmarkTaskSettings) -> BenchmarkTaskSettings:
     if all(map(is_dotted, listed(settings.function))):  # the user's own have their dimensions
         return replace(settings, dimensions=None)
     given = settings.dimensions
-    return replace(settings, dimensions=_DIMENSIONS if given is None else given)
+    return replace(settings, dimensions=DIMENSIONS if given is None else given)
 
 
 def _table_settings(settings: BenchmarkTaskSettings) -> list[str]:

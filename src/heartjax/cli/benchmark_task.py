@@ -11,7 +11,7 @@ import pandas as pd
 from heartjax.cli import benchmark_problems
 from heartjax.cli.control import control_of
 from heartjax.cli.schemas import BenchmarkTaskSettings
-from heartjax.cli.sweeping import SUMMARY, run_sweep
+from heartjax.cli.sweeping import SUMMARY, run_sweep, saved_work
 from heartjax.cli.task import Outcome, Task
 from heartjax.data.words import counted
 from heartjax.digits import percent
@@ -42,6 +42,9 @@ class BenchmarkTask(Task[BenchmarkTaskSettings]):
 
     def introduction(self) -> list[str]:
         return [*(entry.headline for entry in self.entries.values()), *self.skipped]
+
+    def saved_work(self) -> list[str]:
+        return saved_work(self.entries, self.settings, self.folder)
 
     def run(self, progress: Progress) -> Outcome:
         settings = self.settings
@@ -85,7 +88,7 @@ class BenchmarkTask(Task[BenchmarkTaskSettings]):
         joined = settings.formula or f"a size penalty of {settings.size_penalty:g}"
         return [
             f"{runs} dataset, from seed {settings.seed}.",
-            f"{split}. It holds out {percent(settings.test_size)} of the rows, which no search sees.",
+            f"{split}. It holds out {percent(settings.test_size)} of the rows from the search.",
             f"Fitness joins the loss of {in_words(problem.task.estimator)} on the other rows "
             f"(cv={settings.cv}) and the subset's size, by {joined}.",
         ]
@@ -103,7 +106,7 @@ class BenchmarkTask(Task[BenchmarkTaskSettings]):
 
 
 def page_of(results: Sweep, control: str | None, protocol: Sequence[str]) -> Page:
-    """Add what the runs really spent, since patience or a limit on iterations may stop one early."""
+    """Add what the runs really spent, since `patience` or `iterations` may stop one early."""
     spent = results.to_frame().groupby("optimizer", sort=False)["evaluations"].agg(["min", "max"])
     if spent["min"].min() == (most := spent["max"].max()):
         return benchmark_page(

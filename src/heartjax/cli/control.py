@@ -11,7 +11,7 @@ from heartjax.evaluation.statistics import contenders
 
 
 def candidates(controls: Set[str], labels: Set[str], names: Sequence[str]) -> list[str]:
-    """Return the `names` that are among `controls`, or else that start with one, or with a label."""
+    """Return the `names` among `controls`, or else those that start with one or with a label."""
     starts = tuple(f"{each} " for each in controls | labels)
     exact = [name for name in names if name in controls]
     return exact or [name for name in names if f"{name} ".startswith(starts)]

@@ -31,7 +31,7 @@ def obstacles(before: Record, now: Record) -> list[str]:
     ours, theirs = protocol(now), protocol(before)
     other = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
     if now["task"] == "benchmark" or _nested(before, now):
-        return other
+        return other + _changed_optimizers(before["optimizer"], now["optimizer"])
     return [name for name in changed if name in (*other, *_LISTS)]
 
 
@@ -47,6 +47,19 @@ def protocol(settings: Record) -> Record:
         if settings["dimensions"] is None:  # no function takes them yet
             del fixed["dimensions"]
     return fixed
+
+
+def _changed_optimizers(before: Record, now: Record) -> list[str]:
+    """The settings that would give a label another meaning. Those that are lists are in it."""
+    changed = []
+    for key in (key for key in now if key in before):
+        ours, theirs = (
+            {name: value for name, value in each[key].items() if not isinstance(value, list)}
+            for each in (now, before)
+        )
+        if ours.keys() == theirs.keys() and ours.get("_target_") == theirs.get("_target_"):
+            changed += [f"optimizer.{key}.{name}" for name in ours if ours[name] != theirs[name]]
+    return changed
 
 
 def _nested(before: Record, now: Record) -> bool:

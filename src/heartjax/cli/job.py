@@ -158,6 +158,7 @@ def _work(task: Task[Any], started: float) -> tuple[Outcome, Outputs]:
         terminal.say(note)
     if task.alone:
         terminal.say(*task.introduction())
+    terminal.say(*task.saved_work())
     with progress_bar(task.settings.task) as progress:
         outcome = task.run(progress)
     seconds, layout = time.monotonic() - started, current_layout()

@@ -7,7 +7,7 @@ import numpy as np
 
 from heartjax.cli import configured
 from heartjax.cli.schemas import ExhaustiveTaskSettings, HoldoutTaskSettings, SearchTaskSettings
-from heartjax.cli.sweeping import run_sweep
+from heartjax.cli.sweeping import run_sweep, saved_work
 from heartjax.cli.task import Outcome, Record, TableTask
 from heartjax.digits import number
 from heartjax.engine.exhaustive import exhaustive
@@ -75,6 +75,9 @@ def scored_class_note(holdout: Holdout) -> list[str]:
 class SearchTask(_HoldoutTask[SearchTaskSettings]):
     schema = SearchTaskSettings
     joins_summary = True
+
+    def saved_work(self) -> list[str]:
+        return saved_work([self.data.name], self.settings, self.folder)
 
     def run(self, progress: Progress) -> Outcome:
         settings, holdout = self.settings, self.holdout()

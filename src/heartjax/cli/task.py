@@ -61,6 +61,10 @@ class Task(ABC, Generic[S]):
     def introduction(self) -> list[str]:
         """What to print before the work starts."""
 
+    def saved_work(self) -> list[str]:
+        """What to print about the work that the folder holds already."""
+        return []
+
     @abstractmethod
     def run(self, progress: Progress) -> Outcome: ...
 
