@@ -2,9 +2,11 @@
 
 import contextlib
 import io
+import itertools
 import json
 import logging
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -15,6 +17,7 @@ import pandas as pd
 from jax.experimental.compilation_cache import compilation_cache
 
 from heartjax.cli.main import main
+from heartjax.engine import cell
 
 PROBLEM = ("model=naive_bayes", "cv=2")
 SMALL = (*PROBLEM, "population=6", "iterations=4", "repeats=2")
@@ -67,6 +70,21 @@ def patients(rows=60, seed=0, names=NAMES):
 def contents(folder):
     paths = [path for path in folder.rglob("*") if path.is_file()]
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+@contextlib.contextmanager
+def searches(stop_after=None):
+    """Count the repeats that each optimizer runs. After some searches, press Ctrl-C."""
+    repeats, calls, search_many = Counter(), itertools.count(), cell.search_many
+
+    def counting(problems, spec, *arguments, **options):
+        if stop_after is not None and next(calls) >= stop_after:
+            raise KeyboardInterrupt
+        repeats[spec.optimizer.name] += len(problems) * spec.repeats
+        return search_many(problems, spec, *arguments, **options)
+
+    with mock.patch.object(cell, "search_many", counting):
+        yield repeats
 
 
 @contextlib.contextmanager

@@ -1,5 +1,8 @@
+from unittest import mock
+
 import pytest
 from cli.command import offline, patients
+from matplotlib.figure import Figure
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -20,3 +23,15 @@ def data(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "patients.csv"
     patients().to_csv(path, index=False)
     return f"data.path={path}"
+
+
+@pytest.fixture(scope="module")
+def no_figures():
+    """Rendering takes most of a small job's time. A figure's numbers stand in for its picture."""
+
+    def save(figure, file, **_):
+        lines = [line.get_xydata().tolist() for ax in figure.axes for line in ax.lines]
+        file.write(repr(lines).encode())
+
+    with mock.patch.object(Figure, "savefig", save):
+        yield

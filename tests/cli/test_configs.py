@@ -106,3 +106,32 @@ def test_a_main_config_of_the_users_can_choose_the_task_and_its_groups(tmp_path)
     settings = composed("-cd", ".", "-cn", "mine")
     assert (settings["task"], settings["repeats"]) == ("select", 3)
     assert (settings["model"]["name"], list(settings["optimizer"])) == ("ridge", ["de"])
+
+
+def test_config_path_holds_the_main_config_and_config_dir_more_groups(tmp_path):
+    (tmp_path / "main").mkdir()
+    (tmp_path / "main" / "config.yaml").write_text("defaults: [heartjax, _self_]\nseed: 7\n")
+    (tmp_path / "more" / "model").mkdir(parents=True)
+    (tmp_path / "more" / "model" / "wide.yaml").write_text("name: knn\nn_neighbors: 9\n")
+    for path in ("main", str(tmp_path / "main")):
+        settings = composed("-cp", path, "-cd", "more", "model=wide")
+        assert (settings["seed"], settings["model"]["n_neighbors"]) == (7, 9)
+
+
+def test_cfg_shows_a_multiruns_first_job_or_one_package():
+    assert composed("-m", "seed=3,4", "optimizer=de,woa")["seed"] == 3
+    shown = composed("task=benchmark", "data=[va,hungarian]", "--package", "data")
+    assert shown["name"] == ["va", "hungarian"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "text"),
+    [
+        (["task=select", "--info", "defaults"], "task/select"),
+        (["-i", "searchpath"], "pkg://heartjax.conf"),
+        (["--hydra-help"], "hydra/launcher"),
+    ],
+)
+def test_hydra_tells_what_it_found_and_runs_nothing(flags, text, tmp_path):
+    run = heartjax(*flags)
+    assert run.status == 0 and text in run.out and not any(tmp_path.iterdir()), run.err

@@ -41,6 +41,7 @@ from heartjax.evaluation.cross_check import CrossCheck
         (["-m", "model=knn,ridge", "model.n_neighbors=5"], ["every job", "model.n_neighbors"]),
         (["task=select", "population=[5,6]"], ["one population"]),
         (["optimizer=custom", "optimizer.custom._target_=absent.Class"], ["Cannot import"]),
+        (["optimizer=custom", "optimizer.custom.step=2"], ["+optimizer.custom.step="]),
         (["--config-dir", "absent"], ["not a folder"]),
     ],
     ids=lambda each: each[-1],
@@ -93,6 +94,6 @@ def test_an_interrupt_says_how_to_resume(data, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("heartjax.cli.search_tasks.sweep", interrupt)
+    monkeypatch.setattr("heartjax.cli.sweeping.sweep", interrupt)
     run = heartjax(*SEARCH, data)
     assert run.status == 130 and "resume" in run.err

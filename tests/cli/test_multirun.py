@@ -1,10 +1,17 @@
+import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
-from cli.command import PROBLEM, SEARCH, SELECT, SMALL, contents, heartjax
+from cli.command import PROBLEM, SEARCH, SELECT, SMALL, contents, heartjax, searches
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+
+from heartjax import load_sweep
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 GRID = ("-m", *SMALL, "optimizer=woa,mfo", "seed=0,1")
 # The command, except that the third job stops before its last file and waits to be killed.
@@ -28,6 +35,11 @@ def unbroken(data, tmp_path_factory):
     return heartjax(*GRID, data, folder=tmp_path_factory.mktemp("grid"))
 
 
+@pytest.fixture
+def grid(unbroken, tmp_path):
+    return shutil.copytree(unbroken.folder, tmp_path / "grid")
+
+
 def results(folder):
     return {n: each for n, each in contents(folder).items() if n.endswith((".csv", ".json"))}
 
@@ -40,6 +52,45 @@ def test_a_multirun_ends_with_one_summary_and_one_report(unbroken):
     bests = [unbroken.result(job)["fitness"] for job in "0123"]
     assert summary["fitness_min"].tolist() == pytest.approx(bests)
     assert "4 of 4 jobs finished" in unbroken.page()
+
+
+def test_jobs_find_their_folders_and_new_ones_take_free_numbers(grid, data):
+    (grid / "3" / "result.json").replace(grid / "3" / "started.json")  # as if it had been killed
+    with searches() as searched:
+        run = heartjax("-m", *SMALL, data, "optimizer=hho,mfo", "seed=1", "repeats=3", folder=grid)
+    assert searched == {"hho": 3, "mfo": 1}, run.err
+    jobs = run.table("summary.csv")[["job", "optimizer", "seed", "repeats"]].to_numpy().tolist()
+    assert jobs[2:] == [[2, "mfo", 0, 2], [3, "mfo", 1, 3], [4, "hho", 1, 3]]
+    assert len(load_sweep(grid).results) == len(jobs) == 5
+    assert not list(grid.rglob("started.json"))
+
+
+@pytest.mark.parametrize(
+    ("subdir", "names"), [("s${seed}", ["s1", "s0"]), ("${hydra.job.num}_${seed}", ["0_1", "1_0"])]
+)
+def test_a_subdir_of_the_users_is_honoured(subdir, names, data, tmp_path):
+    for seeds in ("seed=1", "seed=0,1"):
+        run = heartjax("-m", *SEARCH, data, seeds, f"hydra.sweep.subdir={subdir}", folder=tmp_path)
+    assert [run.result(name)["settings"]["seed"] for name in names] == [1, 0]
+    assert run.out.count("Finished earlier") == 1
+
+
+def test_a_tuning_sweeper_gets_each_jobs_mean_fitness(grid, data, monkeypatch):
+    """Like Optuna's, this sweeper launches a trial at a time, may repeat one, and returns None."""
+    values = []
+
+    def sweep(self, arguments):
+        fixed = [each for each in arguments if "interval" not in each]
+        for number, b in enumerate(["0.5", "1.0", "many", "0.5"]):
+            [job] = self.launcher.launch([[*fixed, f"optimizer.woa.b={b}"]], initial_job_idx=number)
+            values.append(float(job.return_value))
+
+    monkeypatch.setattr(BasicSweeper, "sweep", sweep)
+    with searches() as searched:
+        run = heartjax("-m", *SEARCH, data, "optimizer.woa.b=interval(0,2)", folder=grid)
+    new, saved = (run.table(f"{job}/runs.csv")["fitness"].mean() for job in (4, 0))
+    assert values == pytest.approx([new, saved, math.inf, new]) and searched == {"woa": 2}
+    assert "1 of 4 jobs failed" in run.err
 
 
 def test_a_failed_job_loses_no_others(data, tmp_path):
@@ -77,10 +128,12 @@ def test_other_settings_overwrite_nothing_of_a_multirun(unbroken, data):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="submitit needs POSIX")
-def test_submitit_gives_the_same_results(unbroken, data, tmp_path):
-    run = heartjax("-m", *SEARCH, data, "hydra/launcher=submitit_local", folder=tmp_path)
-    assert run.result("0") == unbroken.result("0")
-    assert run.table("summary.csv")["optimizer"].tolist() == ["woa"]
+def test_submitit_gives_the_same_results_in_a_free_folder(unbroken, grid, data):
+    shutil.rmtree(grid / "2")
+    launcher = "hydra/launcher=submitit_local"
+    run = heartjax("-m", *SMALL, "optimizer=mfo", data, launcher, folder=grid)
+    assert run.result("2") == unbroken.result("2")
+    assert run.table("summary.csv").equals(unbroken.table("summary.csv"))
 
 
 def test_a_multirun_over_tasks_gives_each_its_own_settings(data, tmp_path):

@@ -72,6 +72,7 @@ def test_a_multirun_is_refused_before_its_first_job(settings, message, tmp_path)
         ("]\npopulaton: 7", [], "Did you mean 'population'"),
         ("]\ndata: {targt: a}", ["--cfg", "job"], "Did you mean 'data.target'"),
         ("]\ntask: select", [], "override task: select"),
+        (", override data: [va, hungarian]]", [], "data: {name: [hungarian, va]}"),
         ("]\nmodel: ridge", [], "override model: NAME"),
     ],
 )

@@ -8,8 +8,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from cli.command import SEARCH, SELECT, SMALL, assert_one_message, contents, heartjax
-from matplotlib.figure import Figure
+from cli.command import SEARCH, SELECT, SMALL, assert_one_message, contents, heartjax, searches
 
 from heartjax import devices
 from heartjax.cli import archive
@@ -18,6 +17,8 @@ from heartjax.cli.search_tasks import SearchTask
 from heartjax.engine import selection
 from heartjax.evaluation import outer_fold
 from heartjax.locks import locked
+
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 OWN_OPTIMIZER = """
 import heartjax as hj
@@ -28,18 +29,6 @@ class Shift(hj.Optimizer):
 """
 OWN = ("optimizer=custom", "optimizer.custom._target_=shifting.Shift")
 GRID = ("-m", *SEARCH, "hydra.output_subdir=.hydra")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _figures_are_not_rendered():
-    """It takes most of a small job's time. A figure's numbers stand in for its picture."""
-
-    def save(figure, file, **_):
-        lines = [line.get_xydata().tolist() for ax in figure.axes for line in ax.lines]
-        file.write(repr(lines).encode())
-
-    with mock.patch.object(Figure, "savefig", save):
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +70,16 @@ def test_a_rerun_honours_a_new_export_and_changes_nothing_else(job, data, no_sea
     assert heartjax(*SEARCH, data, "export=[tex,pdf]", folder=job).status == 0
     assert {path.suffix for path in (job / "export").iterdir()} == {".md", ".tex", ".pdf"}
     assert contents(job).items() > before.items()
+
+
+def test_a_search_grows_by_repeats_and_optimizers(job, data):
+    before = pd.read_csv(job / "runs.csv")
+    with searches() as searched:
+        run = heartjax(*SEARCH, data, "optimizer=[woa,mfo]", "repeats=3", folder=job)
+    assert searched == {"woa": 1, "mfo": 3}, run.err
+    assert run.table("runs.csv")[:2].equals(before)
+    assert "mfo" in next(job.glob("export/01-*.md")).read_text()
+    assert_one_message(heartjax(*SEARCH, data, "optimizer=de", folder=job), "settings (optimizer)")
 
 
 def test_a_job_is_restored_from_its_result_alone(job, data):
@@ -179,7 +178,7 @@ def test_results_that_record_no_scoring_stay_as_they_are(job, grid, data, no_sea
 
 def test_a_refused_command_adds_no_job_and_leaves_hydras_files(job, grid, data, no_search):
     before = contents(job), contents(grid)
-    assert_one_message(heartjax(*GRID, data, "seed=0,5,6", folder=grid), "other settings (seed)")
+    assert_one_message(heartjax(*GRID, data, "seed=0,5", "cv=3", folder=grid), "settings (cv)")
     assert_one_message(heartjax(*GRID[1:], data, "seed=5", folder=job), "other settings (seed)")
     assert_one_message(heartjax(*GRID, data, folder=job), "a single job")
     assert_one_message(heartjax(*SEARCH, data, folder=grid), "a multirun")

@@ -142,7 +142,7 @@ def test_n_jobs_limits_the_cores_and_is_no_part_of_the_result(data, tmp_path, mo
         seen.append(threads.cores())
         return sweep(*arguments, **options)
 
-    monkeypatch.setattr("heartjax.cli.search_tasks.sweep", counting)
+    monkeypatch.setattr("heartjax.cli.sweeping.sweep", counting)
     assert "n_jobs" not in heartjax(*SEARCH, data, "n_jobs=1", folder=tmp_path).result()["settings"]
     assert seen == [1]
     assert "Finished earlier" in heartjax(*SEARCH, data, folder=tmp_path).out

@@ -18,7 +18,6 @@ from heartjax.fitness.models.registry import MODELS
 from heartjax.settings import MODEL
 
 
-
 def settled(settings: BenchmarkTaskSettings) -> BenchmarkTaskSettings:
     """Spelling out a default then changes no setting, and so no folder."""
     lists = {"data": settings.data.name, "data.path": settings.data.path}
