@@ -1,13 +1,16 @@
 """The tables of a paper that compares optimizers over datasets."""
 
+import statistics
+
 import numpy as np
 import pandas as pd
 
 from heartjax.digits import PLACES, as_text
 from heartjax.engine.sweep import Sweep
-from heartjax.evaluation.contest import NothingToCompare, higher_wins, matchups, mean, named_runs
-from heartjax.evaluation.statistics import ALPHA, Comparison, compare
+from heartjax.evaluation.contest import higher_wins, mean, named_runs
+from heartjax.evaluation.statistics import ALPHA, Comparison
 from heartjax.evaluation.verdict import by_chance, measure_words, names_of_tests
+from heartjax.report.lineup import compared
 from heartjax.report.table import Printed, Table
 
 _STEMS = {"n_selected": "size", "seconds": "time"}
@@ -20,7 +23,7 @@ _REMARKS = {
     "seconds": (
         "It is a repeat's share of a batched search, in seconds, apart from compilation. Subsets "
         "already scored are not fitted again. Repeats of a batch share one time, so they get no "
-        "test."
+        "marks."
     ),
     "hypervolume": "It is the share of the square of loss and size that a run's front dominates.",
 }
@@ -37,9 +40,7 @@ def paper_tables(results: Sweep | pd.DataFrame, control: str | None = None) -> l
         control: As in `compare`.
     """
     runs = named_runs(results)
-    if control is not None:
-        matchups(runs, control)  # refuses an unknown one, even where nothing can be compared
-    comparisons = {measure: _compared(runs, measure, control) for measure in _measures(runs)}
+    comparisons = {measure: compared(runs, measure, control) for measure in _measures(runs)}
     tested = {measure: each for measure, each in comparisons.items() if each is not None}
     tables = [_ranks_table(tested)] if tested else []
     for measure, tests in comparisons.items():
@@ -59,22 +60,16 @@ def _measures(runs: pd.DataFrame) -> list[str]:
     return [name for name in dict.fromkeys(wanted) if name in known]
 
 
-def _compared(runs: pd.DataFrame, measure: str, control: str | None) -> Comparison | None:
-    measured = set(runs["contender"][runs[measure].notna()])
-    # Results saved by an earlier release lack some measures, and the control's may be such.
-    opposed = {} if control is None else matchups(runs, control)
-    if not measured.issuperset(opposed.values()):
-        control = None
-    try:
-        return compare(runs, measure, control)
-    except NothingToCompare:
-        return None
-
-
 def _metric_remark(results: Sweep | pd.DataFrame) -> str:
     scored = results.results if isinstance(results, Sweep) else []
-    metrics = dict.fromkeys(each.metric for each in scored if each.test_scores is not None)
-    return f"It is {' or '.join(metrics)}, on rows that the search never saw." if metrics else ""
+    metrics = {each.dataset: each.metric for each in scored if each.test_scores is not None}
+    if not metrics:
+        return ""
+    usual = statistics.mode(metrics.values())
+    others = ", ".join(
+        f"{metric} for {name}" for name, metric in metrics.items() if metric != usual
+    )
+    return f"It is {usual}{f' ({others})' * bool(others)}, on rows that the search never saw."
 
 
 def _means_table(runs: pd.DataFrame, measure: str, tests: Comparison | None, remark: str) -> Table:
@@ -156,9 +151,7 @@ def _ranks_table(comparisons: dict[str, Comparison]) -> Table:
         if len(comparisons) > 1:
             caption.append("Each p-value stands alone, with no correction for the other measures.")
     layout = _layout("Optimizer", texts, best.to_numpy(), footer)
-    headings = [_title(each).removeprefix("Held-out ") for each in comparisons]
-    headings = [_title("test_score") if each == "score" else each for each in headings]
-    layout.cells.columns = pd.Index(["Optimizer", *headings])
+    layout.cells.columns = pd.Index(["Optimizer", *map(_heading, comparisons)])
     return Table(_joined(caption), ranks.rename_axis("optimizer"), name="ranks", layout=layout)
 
 
@@ -218,8 +211,17 @@ def _p_text(p_value: float) -> str:
 
 
 def _title(measure: str) -> str:
-    words = measure_words(measure)
+    return _capitalised(measure_words(measure))
+
+
+def _capitalised(words: str) -> str:
     return words[0].upper() + words[1:]
+
+
+def _heading(measure: str) -> str:
+    """The held-out score's neighbours go by their short names."""
+    short = measure != "test_score"
+    return _capitalised(measure_words(measure).removeprefix("held-out " * short))
 
 
 def _stem(measure: str) -> str:
