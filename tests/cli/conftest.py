@@ -4,6 +4,8 @@ import pytest
 from cli.command import offline, patients
 from matplotlib.figure import Figure
 
+from heartjax.report.page import Chart
+
 
 @pytest.fixture(scope="module", autouse=True)
 def cache(tmp_path_factory):
@@ -27,11 +29,14 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def no_figures():
-    """Rendering takes most of a small job's time. A figure's numbers stand in for its picture."""
+    """Drawing takes most of a small job's time. An exported figure's numbers stand in for it."""
 
     def save(figure, file, **_):
         lines = [line.get_xydata().tolist() for ax in figure.axes for line in ax.lines]
         file.write(repr(lines).encode())
 
-    with mock.patch.object(Figure, "savefig", save):
+    with (
+        mock.patch.object(Figure, "savefig", save),
+        mock.patch.object(Chart, "data_uri", lambda chart: "data:,"),
+    ):
         yield

@@ -3,8 +3,8 @@
 import re
 
 from hydra._internal.hydra import Hydra
-from hydra.core.override_parser.overrides_parser import IntervalSweep, OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import IntervalSweep, Override
 from hydra.errors import ConfigCompositionException
 from hydra.types import RunMode
 from omegaconf import DictConfig
