@@ -153,6 +153,14 @@ def test_named_items_get_files_of_their_own_also_after_a_restore(tmp_path):
     assert {path.name for path in (tmp_path / "out").iterdir()} == expected
 
 
+def test_each_part_of_a_wide_table_repeats_the_columns_that_name_its_rows(tmp_path):
+    labels = pd.DataFrame({"dataset": "sonar", "optimizer": ["woa", "de"]})
+    wide = labels.join(pd.DataFrame(np.full((2, 40), 0.1234)))
+    text = saved([Table("Wide", wide)], tmp_path / "t.tex")
+    assert text.count("sonar & woa &") == text.count(r"\begin{longtable}") > 1
+    assert text.count("0.1234") == 80
+
+
 def test_the_terminal_shows_markup_as_text_and_only_the_main_tables(capsys):
     main = Table("Main", pd.DataFrame({"[/b]": ["[red]:smile:"]}), in_terminal=True)
     terminal.show(Page("", ["[bold]answer"], [Section("", [main, Table("Minor", main.frame)])]))

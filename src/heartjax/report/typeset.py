@@ -54,7 +54,7 @@ def _parts(table: Table) -> list[str]:
     printed = table.printed()
     widths = _widths(printed)
     parts = []
-    for at, columns in enumerate(_panels(widths)):
+    for at, columns in enumerate(_panels(widths, _label_count(printed, widths))):
         # Fixed widths align the heading in one run of LaTeX, and make long text wrap.
         spec = "".join(f"{'LR'[printed.numeric[each]]}{{{widths[each]}pt}}" for each in columns)
         head, body = _lines(printed, columns, breakable=True)
@@ -123,12 +123,22 @@ def _width(text: str, bold: bool) -> float:
     return sum(map(of, text)) * (_BOLD if bold else 1)
 
 
-def _panels(widths: list[int]) -> list[list[int]]:
-    """Split the columns as evenly as fits the page. Each part starts with the first."""
-    rest = list(range(1, len(widths)))
+def _label_count(printed: Printed, widths: list[int]) -> int:
+    """Count the leading columns that tell the rows apart, if half a page holds them."""
+    for count in range(1, len(widths)):
+        if sum(widths[:count]) > _PAGE_WIDTH / 2:
+            break
+        if not printed.cells.iloc[:, :count].duplicated().any():
+            return count
+    return 1
+
+
+def _panels(widths: list[int], label_count: int) -> list[list[int]]:
+    """Split the columns as evenly as fits the page. Each part starts with the labels."""
+    labels, rest = list(range(label_count)), list(range(label_count, len(widths)))
     for count in range(1, len(rest)):
         size = math.ceil(len(rest) / count)
-        panels = [[0, *rest[at : at + size]] for at in range(0, len(rest), size)]
+        panels = [labels + rest[at : at + size] for at in range(0, len(rest), size)]
         if all(sum(widths[at] + _COLUMN_GAP for at in each) <= _PAGE_WIDTH for each in panels):
             return panels
-    return [[0, at] for at in rest] or [[0]]
+    return [[*labels, at] for at in rest] or [labels]
