@@ -158,3 +158,10 @@ def test_users_names_are_drawn_as_they_are_written(plot, tmp_path):
     datasets, optimizers = [r"$\bad{$", "<b>"], ["_mine", "$5 to $9"]
     path = hj.save_figure(plot(study(datasets, optimizers)), tmp_path / "f.svg")
     assert {*datasets, *optimizers} <= set(ElementTree.parse(path).getroot().itertext())
+
+
+def test_one_high_start_does_not_press_the_other_curves_together():
+    *usual, late = study(["a"], ["cs", "de", "ga", "sffs"]).results
+    late = replace(late, curves=np.column_stack([np.full(5, 9.0), late.curves[:, 1:]]))
+    low, high = plots.convergence(Sweep([*usual, late])).axes[0].get_ylim()
+    assert low < np.median(usual[0].fitness) < np.median(late.fitness) < high < 1

@@ -17,6 +17,7 @@ from heartjax.report.protocol import protocol_section
 from heartjax.report.sections import chart, grid_charts, name_list, sensitivity_sections
 
 _IN_TERMINAL = ("ranks", "fitness")
+_MAIN = ("fitness", "regret", "test_score", "size", "time")
 _OF_THE_CONTROL = ("wins_", "p_values_")
 _MOST_TOLD = 12
 _OWN_SCORE = "Fitness is the search's own score, so it is optimistic."
@@ -44,13 +45,15 @@ def benchmark_page(results: Sweep, control: str | None, notes: Sequence[str]) ->
     ]
     ranks = [each for each in tables if each.name == "ranks"]
     duels = [each for each in tables if each.name.startswith(_OF_THE_CONTROL)]
+    main = [each for each in tables if each.name in _MAIN]
     marked = lineup.sole_contender(runs, control)
     sections = [
         Section("Ranking", [*ranks, *_diagrams(tests, marked)]),
-        Section("Results", [each for each in tables if each not in ranks + duels]),
+        Section("Results", main),
         Section("Wins, ties and losses", duels),
         Section("Figures", _figures(results, marked)),
         *sensitivity_sections(results, marked),
+        Section("More measures", [each for each in tables if each not in ranks + main + duels]),
         protocol_section(results, notes),
     ]
     kind = "dataset" if any(each.positions is None for each in results.results) else "function"

@@ -65,6 +65,9 @@ def box_plot(
         own = {name: values[each] for name, each in table[dataset].items() if each in values}
         _fit_scale(panel, table[dataset].values(), measure, own.values())
         _draw_boxes(panel, own, names, control)
+        if measure == "test_score" and len({each.metric for each in values}) > 1:
+            metric = literal(next(iter(table[dataset].values())).metric)
+            panel.title.set_text(f"{literal(dataset, 48 // panels.columns)} ({metric})")
         if dataset in optima:
             panel.axhline(optima[dataset], **OPTIMUM)
         _name_places(panel, names, panels.columns)
