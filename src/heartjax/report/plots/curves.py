@@ -9,13 +9,7 @@ from matplotlib.figure import Figure
 
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
-from heartjax.report.lineup import (
-    by_dataset,
-    listed,
-    minima_known,
-    ordered,
-    shared_optimum,
-)
+from heartjax.report.lineup import by_dataset, listed, minima_known, ordered, shared_optimum
 from heartjax.report.plots.line_grid import Curve, draw_lines
 from heartjax.report.plots.styles import line_styles
 

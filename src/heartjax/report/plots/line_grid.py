@@ -10,9 +10,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from heartjax.engine.result import SearchResult
 from heartjax.errors import InputError
-from heartjax.report.lineup import (
-    MOST_BANDS,
-)
+from heartjax.report.lineup import MOST_BANDS, ordered
 from heartjax.report.plots.panels import OPTIMUM, Panels, fit_magnitudes
 from heartjax.report.plots.styles import Style
 
@@ -47,9 +45,8 @@ def draw_lines(
             "These results lack what this figure shows. A Function has no Pareto fronts, and "
             "searches saved by 0.1.0 have neither fronts nor diversity until they are run again."
         )
-    styles = {
-        name: each for name, each in styles.items() if any(name in c for c in curves.values())
-    }
+    drawn = ordered(curves)
+    styles = {name: each for name, each in styles.items() if name in drawn}
     keys = [*styles.values(), *[OPTIMUM] * any(each is not None for each in optima.values())]
     panels = Panels(list(curves), ax, labels, keys)
     for dataset, panel in panels.axes.items():
@@ -59,15 +56,17 @@ def draw_lines(
             _fit_counts(panel, np.concatenate([each.x for each in own.values()]))
         elif falling:
             fit_magnitudes(panel, np.concatenate([each.middle for each in own.values()]))
-        for place, (name, style) in enumerate(styles.items()):
-            if name in own:
-                _draw_line(panel, own[name], style, 1 - (place + 0.5) / len(styles))
+        for name, curve in own.items():
+            panel.plot(curve.x, curve.middle, **styles[name] | {"marker": ""})
         if (optimum := optima.get(dataset)) is not None:
             panel.axhline(optimum, **OPTIMUM)
         if len(styles) <= MOST_BANDS:
             _draw_bands(panel, own, styles)
         elif falling:
             _crop_starts(panel, list(own.values()))
+        for place, (name, style) in enumerate(styles.items()):
+            if name in own:
+                _draw_markers(panel, own[name], style, 1 - (place + 0.5) / len(styles))
     return panels.figure
 
 
@@ -88,10 +87,9 @@ def _crop_starts(ax: Axes, curves: list[Curve]) -> None:
             ax.set_ylim(ax.dataLim.y0 - span / 15, top + span / 4)
 
 
-def _draw_line(ax: Axes, curve: Curve, style: Style, offset: float) -> None:
-    """The markers start at `offset` of their spacing, so that lines that coincide show them all."""
-    ax.plot(curve.x, curve.middle, **style | {"marker": ""})
-    points = np.column_stack([curve.x, curve.middle])[np.isfinite(curve.middle)]
+def _draw_markers(ax: Axes, curve: Curve, style: Style, offset: float) -> None:
+    """They start at `offset` of their spacing, so that lines that coincide show them all."""
+    points = np.column_stack([curve.x, curve.middle])[curve.middle <= ax.get_ylim()[1]]
     if len(points):
         x, y = ax.transScale.transform(points).T
         places = x[0] + np.ptp(x) * (np.arange(_MARKERS_A_LINE) + offset) / _MARKERS_A_LINE

@@ -13,6 +13,7 @@ from matplotlib.ticker import NullLocator
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.errors import InputError, unknown
+from heartjax.evaluation.verdict import measure_words
 from heartjax.report.canvas import COLOURS, POINTS_WITH_BARS, literal, literals
 from heartjax.report.lineup import (
     Series,
@@ -39,7 +40,7 @@ def box_plot(
     control: str | None = None,
     order: Sequence[str] = (),
 ) -> Figure:
-    """The spread over repeats, in a panel for each dataset.
+    """The spread over repeats, in a panel for each dataset. Only finite values count.
 
     Args:
         measure: A column of numbers in `to_frame`, such as "test_score" or "seconds".
@@ -74,9 +75,8 @@ def box_plot(
         if control is not None:
             panel.get_xticklabels()[names.index(control)].set_fontweight("bold")
         if margin:
-            panel.tick_params(
-                labelbottom=at // panels.columns == (len(table) - 1) // panels.columns
-            )
+            in_last_row = at // panels.columns == (len(table) - 1) // panels.columns
+            panel.tick_params(labelbottom=in_last_row)
             panel.grid(axis="x", **_RULE)
             panel.set_axisbelow(True)
     return panels.figure
@@ -148,10 +148,8 @@ def _measured(results: list[SearchResult], measure: str) -> dict[SearchResult, n
 def _label(results: list[SearchResult], measure: str) -> str:
     metrics = {each.metric for each in results}
     if measure == "test_score" and len(metrics) == 1:
-        measure = f"test_{metrics.pop()}"
-    return {"n_selected": "features"}.get(
-        measure, measure.replace("test_", "held-out ", 1)
-    ).replace("_", " ")
+        return f"held-out {metrics.pop()}"
+    return "features" if measure == "n_selected" else measure_words(measure)
 
 
 def _fit_scale(
