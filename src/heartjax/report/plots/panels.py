@@ -15,7 +15,6 @@ from heartjax.report.plots.styles import Style
 
 OPTIMUM: Style = {**GUIDE, "linewidth": 0.8, "zorder": 1, "label": "certified optimum"}
 _MOST_IN_TWO_COLUMNS = 8
-_MOST_INSIDE = 4  # entries of a legend that may cover part of a lone panel
 _LEGEND_ROW, _LEGEND_KEY, _LETTER = 0.19, 0.7, 0.065  # inches
 _WIDE = 100  # values that differ by this factor need a logarithmic axis
 _TINIEST = 1e-100  # matplotlib's transforms overflow near the ends of float64
@@ -38,7 +37,6 @@ class Panels:
         margin: float = 0,
     ):
         self._handles = [Line2D([], [], **style) for style in keys]
-        self._inside = len(datasets) == 1 and (ax is not None or len(self._handles) <= _MOST_INSIDE)
         self.columns = min(len(datasets), 2 if len(datasets) <= _MOST_IN_TWO_COLUMNS else 3)
         if ax is not None and len(datasets) > 1:
             raise InputError(
@@ -50,7 +48,7 @@ class Panels:
         else:
             self.axes = dict(zip(datasets, self._grid(datasets, labels, margin), strict=True))
         self.figure: Any = self.axes[datasets[0]].figure
-        self._add_legend()
+        self._add_legend(ax)
 
     def _grid(self, datasets: Sequence[str], labels: tuple[str, str], margin: float) -> list[Any]:
         rows = math.ceil(len(datasets) / self.columns)
@@ -77,11 +75,10 @@ class Panels:
         most = max(1, int(width / (_LEGEND_KEY + _LETTER * longest)))
         return math.ceil(len(self._handles) / math.ceil(len(self._handles) / most or 1)) or 1
 
-    def _add_legend(self) -> None:
+    def _add_legend(self, callers: Axes | None) -> None:
         spacing = {"handlelength": 4, "columnspacing": 1.2, "handletextpad": 0.5}
-        if self._inside:
-            [ax] = self.axes.values()
-            add_legend(ax, self._handles, ncols=1 + len(self._handles) // 7, **spacing)
+        if callers is not None:  # the rest of the caller's figure is not ours to use
+            add_legend(callers, self._handles, ncols=1 + len(self._handles) // 7, **spacing)
         else:
             columns = self._legend_columns(self.figure.get_figwidth())
             where = "outside upper center"
