@@ -1,10 +1,9 @@
 """NSGA-II's ranking and floating selection against plain references, and whole searches."""
 
-import jax
 import numpy as np
 import pytest
-from engine.samples import WIDTH, small_problem, small_search, watched
-from optimizers.scripted import D, N, Script, individuals, quickly_compiled
+from engine.samples import WIDTH, small_problem, small_search
+from optimizers.scripted import N, Script, quickly_compiled, state_with
 
 import heartjax as hj
 from bench import rivals_plain
@@ -51,13 +50,11 @@ def test_a_tournament_goes_by_dominance_and_then_by_crowding():
     np.testing.assert_array_equal(winners, expected)
 
 
-def test_neither_rounding_nor_an_infinite_loss_puts_a_subset_on_the_first_front():
-    class Scores:
-        def objectives(self, _):
-            return np.float32([0.2, 0.2 - 3e-8, np.inf, 0.1, 0.3]), np.int32([2, 3, 0, 4, 1])
-
-    fronts, _ = quickly_compiled(lambda: nsga2._standings(*nsga2._objectives(Scores(), None)))()
-    assert fronts.tolist() == [0, 1, 2, 0, 0]
+def test_an_empty_subset_is_on_the_last_front_however_small():
+    masks = np.tri(4, k=-1, dtype=bool)
+    population = hj.Population(masks, masks, np.float32([np.inf, 0.3, 0.2, 0.2]))
+    rank = quickly_compiled(lambda: nsga2._standings(*nsga2._objectives(state_with(), population)))
+    assert rank()[0].tolist() == [2, 0, 0, 1]
 
 
 def test_nsga2_finds_the_exact_front_whatever_the_size_penalty():
@@ -94,9 +91,5 @@ def test_floating_selection_starts_again_at_max_features():
 
 
 def test_a_budget_below_one_step_tries_random_single_features():
-    result = small_search(correlated_problem(0), "sffs", population=2, iterations=1)
+    result = small_search(correlated_problem(0), "sffs", iterations=None, evaluations=6)
     assert (result.masks.sum(axis=1) == 1).all() and len(np.unique(result.masks, axis=0)) > 1
-
-
-def test_lshade_spends_its_budget_on_more_and_smaller_generations():
-    pass

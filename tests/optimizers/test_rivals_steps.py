@@ -95,9 +95,10 @@ def lshade_memory(**changes):
 
 
 def test_lshade_moves_towards_an_elite_and_away_from_the_population_or_the_archive():
-    y, memory, draws = propose("lshade", state_with(lshade_memory(archived=np.int32(80))))
-    active, archived = 50, 70  # 61 - (61 - 4) / 5, and 1.4 times that
-    assert (memory.active, memory.archived) == (active, archived)
+    active, archived = 50, 70  # the archive has room for 1.4 times the population
+    before = lshade_memory(active=np.int32(active), archived=np.int32(80))
+    y, memory, draws = propose("lshade", state_with(before))
+    assert memory.archived == archived
     mean_F, mean_CR = np.asarray(memory.history, float)[draws.below(5)].T
     negative = cauchy.cdf(0, mean_F, 0.1)
     F = np.minimum(cauchy.ppf(negative + draws.u() * (1 - negative), mean_F, 0.1), 1)
@@ -119,11 +120,11 @@ def test_lshade_learns_from_gains_archives_beaten_parents_and_retires_the_rest()
     rng, active, room = np.random.default_rng(0), 50, 70
     rates, evictions = rng.random((N, 2), np.float32), rng.integers(5, size=N, dtype=np.int32)
     counts = {"active": np.int32(active), "archived": np.int32(65), "updates": np.int32(7)}
-    before = lshade_memory(rates=rates, evictions=evictions, **counts)
-    trials = individuals(2)
-    trials.fitness[active:] = np.inf
+    before = lshade_memory(rates=rates, evictions=evictions, spent=np.int32(150), **counts)
+    state, trials = state_with(before), individuals(2)
+    state.population.fitness[active:] = trials.fitness[active:] = np.inf
     accept = quickly_compiled(hj.optimizer("lshade").accept)
-    population, after = accept(state_with(before), trials)
+    population, after = accept(state, trials)
 
     gains, archive = np.maximum(f - trials.fitness, 0), list(before.archive[:65])
     for i in np.flatnonzero(gains):
@@ -135,12 +136,14 @@ def test_lshade_learns_from_gains_archives_beaten_parents_and_retires_the_rest()
     np.testing.assert_allclose(after.history, history, rtol=1e-5)
     kept = np.where((trials.fitness <= f)[:, None], trials.positions, x)[:active]
     order = np.minimum(trials.fitness, f)[:active].argsort(kind="stable")
-    np.testing.assert_array_equal(population.positions[:active], kept[order])
-    assert np.isinf(population.fitness[active:]).all()
+    assert after.active == 44  # 61 - (61 - 4) * 200 / 671
+    np.testing.assert_array_equal(population.positions[:44], kept[order[:44]])
+    assert np.isinf(population.fitness[44:]).all()
 
-    _, uncrossed = accept(state_with(before._replace(rates=rates * np.float32([1, 0]))), trials)
+    never_crossed = before._replace(rates=rates * np.float32([1, 0]))
+    _, uncrossed = accept(state._replace(memory=never_crossed), trials)
     assert uncrossed.history[2, 1] == -1
-    _, unbeaten = accept(state_with(before), trials._replace(fitness=trials.fitness + 1))
+    _, unbeaten = accept(state, trials._replace(fitness=trials.fitness + 1))
     np.testing.assert_array_equal(unbeaten.history, before.history)
     assert unbeaten.updates == 7
 

@@ -38,17 +38,17 @@ class FloatingSelection(Optimizer):
 
     def start(self, space: Space, shape: Shape, draws: Draws) -> jax.Array:
         size, width = shape
-        singles = _one_each(jnp.resize(draws.permutation(width), size - 1), width)
+        singles = _one_each(draws.permutation(width)[: size - 1], width)
         return jnp.pad(singles, ((0, 1), (0, 0))).astype(jnp.float32)
 
     def remember(self, population: Population) -> Memory:
         size, width = population.masks.shape
-        singles = population.take(slice(-1))
+        singles = jnp.where(population.masks.any(1), population.fitness, jnp.inf)
         memory = Memory(
             subset=jnp.zeros(width, bool),
             dropping=jnp.bool_(False),
-            untried=~singles.masks.any(0),
-            leader=singles.take(jnp.argmin(singles.fitness)),
+            untried=~population.masks.any(0),
+            leader=population.take(jnp.argmin(singles)),
             records=jnp.full(width + 1, jnp.inf, jnp.float32),
             trying=jnp.zeros(min(size, width), jnp.int32),
         )

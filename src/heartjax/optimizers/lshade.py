@@ -14,6 +14,7 @@ from heartjax.optimizers.base import (
     Population,
     Proposed,
     State,
+    accept_greedily,
     rows_at,
     setting,
 )
@@ -26,7 +27,10 @@ _MOST_ARCHIVE_RATE = 3
 
 
 class Memory(NamedTuple):
-    active: jax.Array  # how many individuals are left; they come first
+    active: (
+        jax.Array
+    )  # how many individuals are left; they come first, and the rest are infinitely bad
+    spent: jax.Array  # evaluations; `State.progress` moves only by whole populations
     history: jax.Array  # (history_size, 2): means of the F and CR that succeeded
     updates: jax.Array  # how often the history was written
     archive: jax.Array  # beaten parents
@@ -64,6 +68,7 @@ class LShade(Optimizer):
         size, width = population.positions.shape
         return Memory(
             active=jnp.int32(size),
+            spent=jnp.int32(size),
             history=jnp.full((self.history_size, 2), 0.5, jnp.float32),
             updates=jnp.int32(0),
             archive=jnp.zeros((_MOST_ARCHIVE_RATE * size, width), jnp.float32),
@@ -75,9 +80,7 @@ class LShade(Optimizer):
     def propose(self, state: State, draws: Draws) -> Proposed:
         x, _, fitness = state.population
         memory, (size, width) = state.memory, x.shape
-        planned = _rounded(size - (size - self.least_population) * state.progress)
-        active = jnp.where(state.step == 0, size, planned)
-        room = self._archive_room(active)
+        active, room = memory.active, self._archive_room(memory.active)
         archived = jnp.minimum(memory.archived, room)
         F, CR = _draw_rates(memory.history, size, draws)
 
@@ -94,7 +97,6 @@ class LShade(Optimizer):
         y = jnp.where(y == bounded, y, (x + bounded) / 2)
         forced = draws.integers((size, 1), width) == jnp.arange(width, dtype=jnp.int32)[None]
         return jnp.where(forced | (draws.uniform(x.shape) < CR), y, x), memory._replace(
-            active=active,
             archived=archived,
             rates=jnp.hstack([F, CR]),
             evictions=draws.integers((size,), jnp.maximum(room, 1)),
@@ -103,13 +105,15 @@ class LShade(Optimizer):
     def accept(self, state: State, candidates: Population) -> Accepted:
         parents, memory = state.population, state.memory
         size = len(parents.fitness)
-        left = jnp.arange(size, dtype=jnp.int32) < memory.active
         gains = excess(parents.fitness, candidates.fitness)
         memory = _archive(memory, parents.positions, gains > 0, self._archive_room(memory.active))
-        survivors = candidates.where(left & (candidates.fitness <= parents.fitness), parents)
-        survivors = survivors._replace(fitness=jnp.where(left, survivors.fitness, jnp.inf))
-        # Best first, so that the next to retire are the worst.
-        return survivors.fittest(size), _learn(memory, gains)
+        memory = _learn(memory, gains)
+        spent = memory.spent + memory.active
+        share = jnp.minimum(jnp.float32(spent) / (size * jnp.float32(state.steps + 1)), 1)
+        active = _rounded(size - (size - self.least_population) * share)
+        survivors = accept_greedily(state, candidates)[0].fittest(size)
+        fitness = jnp.where(jnp.arange(size, dtype=jnp.int32) < active, survivors.fitness, jnp.inf)
+        return survivors._replace(fitness=fitness), memory._replace(active=active, spent=spent)
 
     def _archive_room(self, active: jax.Array) -> jax.Array:
         return _rounded(self.archive_rate * jnp.float32(active))

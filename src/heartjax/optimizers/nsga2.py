@@ -15,8 +15,6 @@ from heartjax.optimizers.base import (
 )
 from heartjax.optimizers.draws import MOST_PAIRWISE, Draws, stable_order
 
-_ROUNDING = 1e-6  # losses come from float32 fitness, so closer ones are equal
-
 
 class Nsga2(Optimizer):
     """Tournaments, two-point crossover and bit flips. The best fronts survive, least crowded first.
@@ -58,15 +56,10 @@ class Nsga2(Optimizer):
 
 
 def _objectives(state: State, population: Population) -> tuple[jax.Array, jax.Array]:
-    """Losses and sizes, with losses that differ by rounding made equal."""
+    """Losses with finite differences, and sizes. An infinite loss gets the worst size too."""
     losses, sizes = state.objectives(population)
-    scored = losses < jnp.inf
-    losses = jnp.clip(losses, -1e37, 1e37)  # so that their differences are finite
-    order = stable_order(losses)
-    ordered = rows_at(losses, order)
-    apart = jnp.diff(ordered, prepend=-jnp.inf) > _ROUNDING
-    levelled = losses.at[order].set(lax.cummax(jnp.where(apart, ordered, -jnp.inf)))
-    return levelled, jnp.where(scored, sizes, sizes.max() + 1).astype(jnp.float32)
+    sizes = jnp.where(losses < jnp.inf, sizes, sizes.max() + 1)
+    return jnp.clip(losses, -1e37, 1e37), sizes.astype(jnp.float32)
 
 
 def _tournaments(losses: jax.Array, sizes: jax.Array, draws: Draws) -> jax.Array:
