@@ -30,7 +30,7 @@ MEALPY = {
 
 
 def mealpy_fitness(kind, task, seed):
-    np.random.seed(seed)  # noqa: NPY002 (its L-SHADE draws F from the global generator)
+    np.random.seed(seed)  # its L-SHADE draws F from the global generator
     bounds = FloatVar([task.low] * task.dimensions, [task.high] * task.dimensions)
     problem = {"obj_func": task.fitness, "bounds": bounds, "minmax": "min", "log_to": None}
     return kind(task.generations, POPULATION).solve(problem, seed=seed).target.fitness

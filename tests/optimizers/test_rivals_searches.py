@@ -1,5 +1,7 @@
 """NSGA-II's ranking and floating selection against plain references, and whole searches."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from engine.samples import WIDTH, small_problem, small_search
@@ -80,7 +82,7 @@ def test_floating_selection_reaches_the_plain_algorithms_subsets_at_its_cost():
         result = small_search(problem, "sffs", iterations=None, evaluations=scored + 1)
         assert code_of(result.front.masks).tolist() == bests
         assert (result.masks == result.masks[0]).all()
-        floated += any(smaller & ~larger for smaller, larger in zip(bests, bests[1:], strict=False))
+        floated += any(smaller & ~larger for smaller, larger in pairwise(bests))
     assert floated >= 3
 
 

@@ -10,7 +10,6 @@ from optimizers.scripted import (
     STEPS,
     D,
     N,
-    Script,
     individuals,
     quickly_compiled,
     state_with,

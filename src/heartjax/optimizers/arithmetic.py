@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from heartjax.optimizers.base import State
 
 
-def clock(state: State, first: int) -> jax.Array:
+def time_share(state: State, first: int) -> jax.Array:
     """`t / T` in code whose `T` counts the first population, and whose `t` starts at `first`."""
     steps = jnp.float32(state.steps)
     return jnp.minimum((state.progress * steps + first) / (steps + 1), 1)

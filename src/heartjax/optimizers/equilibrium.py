@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import lax
 
-from heartjax.optimizers.arithmetic import clock
+from heartjax.optimizers.arithmetic import time_share
 from heartjax.optimizers.base import (
     Accepted,
     Optimizer,
@@ -44,7 +44,7 @@ class Equilibrium(Optimizer):
 
     def propose(self, state: State, draws: Draws) -> Proposed:
         x, pool = state.population.positions, state.memory.positions
-        each, done = (len(x), 1), clock(state, first=0)
+        each, done = (len(x), 1), time_share(state, first=0)
         mean = (pool[0] + pool[1] + pool[2] + pool[3]) / _POOL
         e = rows_at(jnp.vstack([pool, mean]), draws.integers((len(x),), _POOL + 1))
         turnover = draws.uniform(x.shape)

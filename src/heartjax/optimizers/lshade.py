@@ -43,7 +43,8 @@ class LShade(Optimizer):
     """Greedy moves, `y = x + F (x_pbest - x + x_j - x_k)`, with `F` and `CR` drawn from successes.
 
     `x_k` may be a beaten parent from the archive. A coordinate that leaves its bounds goes halfway
-    from its parent to the bound. The population shrinks evenly to 4 as the budget is spent.
+    from its parent to the bound. The population shrinks evenly, to reach 4 at the budget rounded
+    up to whole first populations.
 
     The defaults are those of the authors' release 1.0.1; their paper has an `archive_rate` of 2.6
     and a `history_size` of 6. They start with 18 individuals per dimension, and here it is

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from heartjax.optimizers.arithmetic import clock
+from heartjax.optimizers.arithmetic import time_share
 from heartjax.optimizers.base import Optimizer, Proposed, State
 from heartjax.optimizers.draws import Draws
 
@@ -23,7 +23,7 @@ class SalpSwarm(Optimizer):
         x, g = state.population.positions, state.best.positions[None]
         low, high, _ = state.space
         half = (len(x) // 2, x.shape[1])
-        c = 2 * jnp.exp(-((4 * clock(state, first=2)) ** 2))
+        c = 2 * jnp.exp(-((4 * time_share(state, first=2)) ** 2))
         steps = c * (low + draws.uniform(half) * (high - low))
         leaders = g + jnp.where(draws.uniform(half) < 0.5, steps, -steps)
         _, followers = lax.scan(_follow, leaders[-1], x[len(leaders) :])

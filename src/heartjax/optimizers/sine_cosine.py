@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 
-from heartjax.optimizers.arithmetic import clock
+from heartjax.optimizers.arithmetic import time_share
 from heartjax.optimizers.base import Optimizer, Proposed, State, setting, spiral
 from heartjax.optimizers.draws import Draws
 
@@ -22,6 +22,6 @@ class SineCosine(Optimizer):
 
     def propose(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
-        height = self.amplitude * (1 - clock(state, first=2))
+        height = self.amplitude * (1 - time_share(state, first=2))
         wave = spiral(jnp.float32(0), draws.uniform(x.shape), b=0.0)  # a circle: the cosine alone
         return x + height * wave * jnp.abs(2 * draws.uniform(x.shape) * g - x), ()

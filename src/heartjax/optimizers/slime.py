@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.arithmetic import clock, excess, shares_of_largest
+from heartjax.optimizers.arithmetic import excess, shares_of_largest, time_share
 from heartjax.optimizers.base import Optimizer, Proposed, State, setting
 from heartjax.optimizers.draws import Draws, stable_order
 
@@ -31,7 +31,7 @@ class SlimeMould(Optimizer):
         x, _, fitness = state.population
         g, each = state.best.positions[None], (len(x), 1)
         low, high, _ = state.space
-        b = 1 - clock(state, first=1)
+        b = 1 - time_share(state, first=1)
         vb = jnp.arctanh(jnp.minimum(b, 1 - 1e-7)) * (2 * draws.uniform(x.shape) - 1)
         vc = b * (2 * draws.uniform(x.shape) - 1)
         W = 1 + draws.uniform(x.shape) * _smells(fitness)[:, None]
