@@ -93,5 +93,5 @@ def test_floating_selection_starts_again_at_max_features():
 
 
 def test_a_budget_below_one_step_tries_random_single_features():
-    result = small_search(correlated_problem(0), "sffs", iterations=None, evaluations=6)
+    result = small_search(correlated_problem(0), "sffs", iterations=None, evaluations=7)
     assert (result.masks.sum(axis=1) == 1).all() and len(np.unique(result.masks, axis=0)) > 1
