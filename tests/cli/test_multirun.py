@@ -7,7 +7,8 @@ import sys
 
 import pytest
 from cli.command import PROBLEM, SEARCH, SELECT, SMALL, contents, heartjax, searches
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.plugins import Plugins
+from hydra.plugins.sweeper import Sweeper
 
 from heartjax import load_sweep
 
@@ -85,7 +86,8 @@ def test_a_tuning_sweeper_gets_each_jobs_mean_fitness(grid, data, monkeypatch):
             [job] = self.launcher.launch([[*fixed, f"optimizer.woa.b={b}"]], initial_job_idx=number)
             values.append(float(job.return_value))
 
-    monkeypatch.setattr(BasicSweeper, "sweep", sweep)
+    for sweeper in Plugins.instance().discover(Sweeper):
+        monkeypatch.setattr(sweeper, "sweep", sweep)
     with searches() as searched:
         run = heartjax("-m", *SEARCH, data, "optimizer.woa.b=interval(0,2)", folder=grid)
     new, saved = (run.table(f"{job}/runs.csv")["fitness"].mean() for job in (4, 0))

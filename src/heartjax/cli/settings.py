@@ -89,9 +89,8 @@ def refusal(key: str, config: DictConfig) -> InputError:
         return InputError(
             f"{key} is a setting of {name}, which is not among the optimizers chosen."
         )
-    if (group == "optimizer" and "_target_" in config.optimizer.get(name, {})) or key.endswith(
-        "._target_"
-    ):
+    own_class = "_target_" in _unresolved(config).get("optimizer", {}).get(name, {})
+    if group == "optimizer" and (own_class or key.endswith("._target_")):
         return InputError(f"{key} is not among the packaged settings. Add it with +{key}=VALUE.")
     if group == "model" and (owners := [n for n in MODELS if name in MODELS[n].settings]):
         return InputError(
