@@ -100,7 +100,7 @@ def test_a_folder_of_tables_gives_what_sweep_gives(original):
 def test_only_new_work_runs_and_no_earlier_export_is_left(again, original):
     patients(seed=2).to_csv("tables/a 1.tsv", sep="\t", index=False)
     Path("out/export/mine.md").write_text("My own words.")
-    more = ("optimizer=[mfo,hho,woa]", "repeats=3")
+    more = ("optimizer=[mfo,random,woa]", "repeats=3")
     with searches() as searched:
         grown = again(*more)
     assert "Found 0 of 9 searches finished. Another 4" in grown.out, grown.err
@@ -132,12 +132,12 @@ def test_leaving_out_or_another_control_searches_nothing_and_loses_nothing(again
 
 
 def test_an_interrupted_benchmark_resumes(again):
-    more = ("optimizer=[woa,mfo,hho]", "n_jobs=1")
+    more = ("optimizer=[woa,mfo,random]", "n_jobs=1")
     with searches(stop_after=1), mock.patch("heartjax.devices.programs_at_once", lambda: 1):
         assert again(*more).status == 130
     with searches() as searched:
         assert "Found 5 of 6 searches finished" in again(*more).out
-    assert searched == {"hho": 2}
+    assert searched == {"random": 2}
 
 
 def test_another_protocol_or_table_is_refused_and_changes_nothing(again):

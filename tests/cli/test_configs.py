@@ -110,7 +110,7 @@ def test_a_main_config_of_the_users_can_choose_the_task_and_its_groups(tmp_path)
 
 def test_config_path_holds_the_main_config_and_config_dir_more_groups(tmp_path):
     (tmp_path / "main").mkdir()
-    (tmp_path / "main" / "config.yaml").write_text("defaults: [heartjax, _self_]\nseed: 7\n")
+    (tmp_path / "main" / "config.yaml").write_text("seed: 7\n")
     (tmp_path / "more" / "model").mkdir(parents=True)
     (tmp_path / "more" / "model" / "wide.yaml").write_text("name: knn\nn_neighbors: 9\n")
     for path in ("main", str(tmp_path / "main")):

@@ -58,10 +58,12 @@ def test_a_multirun_ends_with_one_summary_and_one_report(unbroken):
 def test_jobs_find_their_folders_and_new_ones_take_free_numbers(grid, data):
     (grid / "3" / "result.json").replace(grid / "3" / "started.json")  # as if it had been killed
     with searches() as searched:
-        run = heartjax("-m", *SMALL, data, "optimizer=hho,mfo", "seed=1", "repeats=3", folder=grid)
-    assert searched == {"hho": 3, "mfo": 1}, run.err
+        run = heartjax(
+            "-m", *SMALL, data, "optimizer=random,mfo", "seed=1", "repeats=3", folder=grid
+        )
+    assert searched == {"random": 3, "mfo": 1}, run.err
     jobs = run.table("summary.csv")[["job", "optimizer", "seed", "repeats"]].to_numpy().tolist()
-    assert jobs[2:] == [[2, "mfo", 0, 2], [3, "mfo", 1, 3], [4, "hho", 1, 3]]
+    assert jobs[2:] == [[2, "mfo", 0, 2], [3, "mfo", 1, 3], [4, "random", 1, 3]]
     assert len(load_sweep(grid).results) == len(jobs) == 5
     assert not list(grid.rglob("started.json"))
 

@@ -67,7 +67,7 @@ class Batches:
         folder, sweeper = self._folders.folder, self._config.hydra.sweeper
         jobs = [self._composed(each, number) for number, each in enumerate(batch, first)]
         settings = [_settings_of(job) for job in jobs]
-        places = self._folders.place(jobs, [each and record(each) for each in settings])
+        places = self._folders.place(jobs, [record(each) if each else None for each in settings])
         known = [(own, place) for own, place in zip(settings, places, strict=True) if own]
         is_whole_grid = sweeper._target_.endswith(".BasicSweeper") and not sweeper.max_batch_size
         earlier_jobs.check_batch(folder, known, is_whole_grid)
@@ -94,7 +94,7 @@ class Batches:
     def _composed(self, overrides: Sequence[str], number: int) -> DictConfig:
         job = self._loader.load_sweep_config(self._config, list(overrides))
         with open_dict(job):
-            job.hydra.job.id = job.hydra.job.num = number
+            job.hydra.job.id, job.hydra.job.num = str(number), number
         return job
 
 

@@ -14,7 +14,7 @@ from heartjax.data.dataset import Dataset
 from heartjax.data.words import counted
 from heartjax.engine.store import Store
 from heartjax.errors import InputError
-from heartjax.fitness.classic_functions import function
+from heartjax.fitness.classic_functions import DIMENSIONS, function
 from heartjax.fitness.function import Function
 from heartjax.fitness.holdout import Holdout
 
@@ -39,7 +39,8 @@ def tables(settings: BenchmarkTaskSettings, folder: Path) -> tuple[dict[str, Ent
             loaded[path] = configured.dataset(own.data), configured.holdout(own, own.resplit)
         except InputError as error:
             if not doubtful:
-                raise InputError(f"{path}: {error}") from error
+                cure = " Or move it out of its folder." * (path not in given)
+                raise InputError(f"{path}: {error}{cure}") from error
             notes.append(f"Skipped {path}, which cannot be used as a table: {error}")
     if not loaded:
         raise no_tables(given[0])
@@ -51,7 +52,9 @@ def tables(settings: BenchmarkTaskSettings, folder: Path) -> tuple[dict[str, Ent
 def functions(settings: BenchmarkTaskSettings) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for given in dict.fromkeys(map(str, _all(settings.function))):
-        for each in _functions(given, settings.dimensions):
+        dimensions = DIMENSIONS if settings.dimensions is None else settings.dimensions
+        own = configured.is_dotted(given)
+        for each in own_functions(given) if own else [function(given, dimensions)]:
             if each.name in entries:
                 raise InputError(
                     f"Two functions are called {each.name!r}. Give each its own name=."
@@ -77,13 +80,11 @@ def _table_entry(name: str, path: str, data: Dataset, holdout: Holdout) -> Entry
     return Entry(holdout, data.digest, f"{name}: {rows} and {features}.", facts)
 
 
-def _functions(given: str, dimensions: int | None) -> list[Function]:
-    if not configured.is_dotted(given):
-        return [function(given, dimensions)]
-    found = listed(configured.own_object(given))
+def own_functions(path: str) -> list[Function]:
+    found = listed(configured.own_object(path))
     if not found or not all(isinstance(each, Function) for each in found):
         raise InputError(
-            f"function={given} must be an hj.Function, or a list of them. Give your function its "
+            f"function={path} must be an hj.Function, or a list of them. Give your function its "
             "bounds: hj.Function(fn, low, high, dimensions)."
         )
     return found

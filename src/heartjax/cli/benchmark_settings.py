@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, fields, replace
 
+from heartjax.cli.benchmark_problems import own_functions
 from heartjax.cli.configured import is_dotted, listed, refuse_file_settings
 from heartjax.cli.schemas import (
     BENCHMARK_EVALUATIONS,
@@ -47,10 +48,18 @@ def _on_tables(settings: BenchmarkTaskSettings) -> BenchmarkTaskSettings:
 def _on_functions(settings: BenchmarkTaskSettings) -> BenchmarkTaskSettings:
     if idle := _table_settings(settings):
         raise InputError(f"{idle[0]} is for tables, and a function does not use it. Remove it.")
-    if all(map(is_dotted, listed(settings.function))):  # the user's own have their dimensions
-        return replace(settings, dimensions=None)
+    names: list[str] = listed(settings.function or [])
     given = settings.dimensions
-    return replace(settings, dimensions=DIMENSIONS if given is None else given)
+    if not all(map(is_dotted, names)):
+        return replace(settings, dimensions=DIMENSIONS if given is None else given)
+    if given is not None:
+        own = (each for name in names for each in own_functions(name))
+        for other in (each for each in own if each.dimensions != given):
+            raise InputError(
+                f"dimensions is for the classic functions, and {other.name} has its own "
+                f"{other.dimensions:,}. Remove it, or change your hj.Function."
+            )
+    return replace(settings, dimensions=None)
 
 
 def _table_settings(settings: BenchmarkTaskSettings) -> list[str]:

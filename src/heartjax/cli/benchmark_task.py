@@ -14,12 +14,13 @@ from heartjax.cli.schemas import BenchmarkTaskSettings
 from heartjax.cli.sweeping import SUMMARY, run_sweep, saved_work
 from heartjax.cli.task import Outcome, Task
 from heartjax.data.words import counted
-from heartjax.digits import percent
+from heartjax.digits import number, percent
 from heartjax.engine.result import SearchResult
 from heartjax.engine.sweep import Sweep
 from heartjax.evaluation.cross_check import CrossCheck, cross_check
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.models.registry import in_words
+from heartjax.fitness.problem import Problem
 from heartjax.hints import Progress
 from heartjax.report.benchmark import benchmark_page
 from heartjax.report.page import Page, Section
@@ -69,11 +70,12 @@ class BenchmarkTask(Task[BenchmarkTaskSettings]):
             "summary": summary.to_dict("records"),
         }
         tables = {"runs.csv": results.to_frame(timed=True), SUMMARY: summary}
+        brief = f"Mean fitness {number(summary['fitness_mean'].mean())}."
         if settings.function is not None:
-            return Outcome(page, record, tables | {"positions.csv": _positions(results)}, None)
-        return Outcome(
-            page, record, tables | {"pareto.csv": _fronts(results)}, self._check(results)
-        )
+            tables["positions.csv"] = _positions(results)
+            return Outcome(page, record, tables, None, brief)
+        tables["pareto.csv"] = _fronts(results)
+        return Outcome(page, record, tables, self._check(results), brief)
 
     def _protocol(self) -> list[str]:
         settings, problem = self.settings, next(iter(self.entries.values())).problem
@@ -98,10 +100,11 @@ class BenchmarkTask(Task[BenchmarkTaskSettings]):
         total = CrossCheck()
         for name, entry in self.entries.items():
             assert isinstance(entry.problem, Holdout)
-            masks = np.stack([each.masks for each in results.only(dataset=name).results], axis=1)
-            masks = masks.reshape(-1, masks.shape[-1])
+            problem = entry.problem.problem
+            own = [_masks_for(problem, each) for each in results.only(dataset=name).results]
+            masks = np.stack(own, axis=1).reshape(-1, len(problem.feature_names))
             firsts = np.sort(np.unique(masks, axis=0, return_index=True)[1])
-            total += cross_check(entry.problem.problem, masks[firsts[:_CHECKED_SUBSETS]])
+            total += cross_check(problem, masks[firsts[:_CHECKED_SUBSETS]])
         return total
 
 
@@ -118,6 +121,11 @@ def page_of(results: Sweep, control: str | None, protocol: Sequence[str]) -> Pag
     unequal = f"Budgets are not equal. Evaluations for each run: {', '.join(ranges)}."
     page = benchmark_page(results, control, protocol)
     return replace(page, warnings=[*page.warnings, unequal])
+
+
+def _masks_for(problem: Problem, result: SearchResult) -> np.ndarray:
+    """Other splits may offer other features, such as a rare level's indicator."""
+    return result.masks[:, pd.Index(result.feature_names).get_indexer(problem.feature_names)]
 
 
 def _fronts(results: Sweep) -> pd.DataFrame:

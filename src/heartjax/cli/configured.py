@@ -16,7 +16,6 @@ from heartjax.cli.schemas import (
     DataSettings,
     FormatSettings,
     HoldoutTaskSettings,
-    Names,
     RoleSettings,
     SearchTaskSettings,
     TableTaskSettings,
@@ -144,7 +143,7 @@ def specs(
     return sweep_specs(chosen, listed(settings.population), transfers(settings.transfer), budget)
 
 
-def transfers(names: Names) -> list[Any]:
+def transfers(names: Any) -> list[Any]:
     return [own_object(each) if is_dotted(each) else each for each in listed(names)]
 
 
@@ -154,7 +153,7 @@ def formula(path: object) -> Any:
     return None if path is None else own_object(str(path))
 
 
-def refuse_unused_transfer(chosen: Collection[Optimizer], transfer: Names) -> None:
+def refuse_unused_transfer(chosen: Collection[Optimizer], transfer: Any) -> None:
     bits = [each.name for each in chosen if each.on_bits]
     names: Sequence[str] = listed(transfer)
     asked = [each for each in names if str(each).lower() != SearchSettings.transfer]

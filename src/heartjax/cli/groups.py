@@ -2,17 +2,22 @@
 
 from dataclasses import asdict, fields
 
+from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
+from hydra.errors import ConfigCompositionException
+from hydra.types import RunMode
 
 from heartjax.cli.schemas import TaskSettings
 from heartjax.cli.tasks import TASKS
 from heartjax.data.datasets import DATASETS
+from heartjax.errors import InputError
 from heartjax.files import plain
 from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.settings import SELECTOR_MODEL
 
 GROUPS = ("data", "model", "optimizer")
+_COMBINED = "heartjax_and_yours"
 
 
 def register_groups() -> None:
@@ -26,6 +31,21 @@ def register_groups() -> None:
         store(name, {name: kind().settings()}, "optimizer")
     for name, task in TASKS.items():
         store(name, _task_config(task.schema), "task", package="_global_")
+
+
+def with_packaged_settings(app: Hydra, name: str, search_path: list[str]) -> str:
+    """Return the main config's name. One that brings no task gets the packaged one beneath it."""
+    try:
+        if "task" in app.compose_config(name, search_path, RunMode.RUN):
+            return name
+    except RecursionError:
+        raise InputError(
+            f"{name!r} lists itself under `defaults`. For the packaged config, list heartjax."
+        ) from None
+    except ConfigCompositionException:  # the command's own settings may supply what it lacks
+        return name
+    ConfigStore.instance().store(_COMBINED, {"defaults": ["heartjax", name, "_self_"]})
+    return _COMBINED
 
 
 def _task_config(schema: type[TaskSettings]) -> dict[str, object]:

@@ -148,7 +148,7 @@ def _run_afresh(task: Task[Any], started: float) -> Record:
         terminal.show(outputs.page)
         terminal.say(f"Report: {folder / REPORT}")
     else:
-        terminal.say(f"  {outputs.page.answer[0]}")
+        terminal.say(f"  {outcome.brief or outputs.page.answer[0]}")
     return result
 
 

@@ -21,7 +21,8 @@ from heartjax.cli import gpu
 from heartjax.cli.batches import Batches
 from heartjax.cli.configured import forget_data
 from heartjax.cli.earlier_jobs import check_job, check_multirun, require_one_provenance
-from heartjax.cli.groups import register_groups
+from heartjax.cli.finished import finished_job
+from heartjax.cli.groups import register_groups, with_packaged_settings
 from heartjax.cli.job import Failure, run_job, run_job_of_many
 from heartjax.cli.multirun import summarise
 from heartjax.cli.overrides import protect, readable
@@ -43,7 +44,6 @@ def launch(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
     take_gpu_memory_as_needed()
     register_groups()
     forget_data()
-    name = options.config_name or "config"
     context, search_path = _configs(options)
     with context:
         app = GlobalHydra.instance().hydra
@@ -51,6 +51,9 @@ def launch(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
         if options.hydra_help:
             app.hydra_help(None, parser, argparse.Namespace(overrides=[]))
             return 0
+        name = options.config_name or "config"
+        if options.config_name or options.config_path:
+            name = with_packaged_settings(app, name, search_path)
         overrides = [*(protect(each, True) for each in options.overrides), *search_path]
         config, *_ = first_jobs(app, name, overrides)
         multirun = options.multirun or config.hydra.mode == RunMode.MULTIRUN
@@ -101,7 +104,7 @@ def _run_one(app: Hydra, name: str, overrides: list[str]) -> None:
     config = app.compose_config(name, overrides, RunMode.RUN)
     folder = Path(config.hydra.run.dir)
     # Hydra would save its files there first.
-    if config.hydra.output_subdir is not None and folder.exists():
+    if config.hydra.output_subdir is not None and finished_job(folder):
         check_job(task_settings(config), folder)
     try:
         job = app.run(name, _objective_or_error, overrides)

@@ -22,7 +22,7 @@ from heartjax.engine.multirun import (
     multirun_results,
     varied_settings,
 )
-from heartjax.engine.sweep import Sweep
+from heartjax.engine.sweep import Sweep, load_sweep
 from heartjax.evaluation.statistics import contenders
 from heartjax.report import sections, terminal
 from heartjax.report.page import Page, Section, Table
@@ -42,7 +42,7 @@ def summarise(folder: Path, done: Sequence[DictConfig], failures: Sequence[str])
     if jobs and done:  # a refused command keeps the earlier report
         status = f"{len(done)} of {total} finished."
         if len(jobs) > len(done):
-            status += f" With earlier ones, this covers {len(jobs)}."
+            status += f" With earlier ones, the summary covers {len(jobs)}."
         page = _page(folder, jobs, done)
         devices = ", ".join(dict.fromkeys(job["device"] for job in jobs.values()))
         page = replace(page, footer=[*page.footer, f"Ran on {devices}."])
@@ -64,7 +64,8 @@ def _summary(folder: Path, jobs: dict[Path, Record]) -> pd.DataFrame:
     for (path, job), changes in zip(jobs.items(), varied, strict=True):
         where = changes | {"job": path.relative_to(folder).as_posix()}
         if _sweeps(job):
-            searches += [row | where for row in job["summary"]]
+            own = load_sweep(path).summary(timed=job["settings"]["task"] == "benchmark")
+            searches += [row | where for row in own.to_dict("records")]
         else:
             others.append(_job_row(job) | where)
     return pd.DataFrame([*searches, *others])

@@ -56,11 +56,6 @@ def refuse_strangers(config: DictConfig) -> None:
         if setting.partition(".")[0] not in values:
             raise refusal(setting, config)
     values.pop(BY_NAME, None)
-    if "task" not in values:
-        raise InputError(
-            "The main config names no task. Start it with `defaults: [heartjax, _self_]`, which "
-            "brings the packaged settings."
-        )
     defaults = asdict(look_up("task", values.get("task"), TASKS).schema())
     for name, value in values.items():
         if name not in defaults:

@@ -31,7 +31,7 @@ def objective(result: Record) -> float:
     for a task without one.
     """
     is_sweep = result["settings"]["task"] in SWEEPING_TASKS
-    values = (
+    values: list[Any] = (
         [row["fitness_mean"] for row in result["summary"]] if is_sweep else [result.get("fitness")]
     )
     return math.inf if None in values else statistics.fmean(values)
@@ -42,6 +42,7 @@ class Outcome(NamedTuple):
     record: Record
     tables: dict[str, pd.DataFrame]  # by file name
     check: CrossCheck | None  # None if the task searches nothing
+    brief: str = ""  # for a multirun to print, in place of the page's first sentence
 
 
 class Task(ABC, Generic[S]):
