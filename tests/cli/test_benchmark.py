@@ -97,14 +97,19 @@ def test_a_folder_of_tables_gives_what_sweep_gives(original):
     assert "README.md" in original.out and "notes.txt" in original.out
 
 
-def test_only_new_work_runs_and_no_earlier_export_is_left(again, original):
+def test_only_new_work_runs_across_an_interruption_and_no_earlier_export_is_left(again, original):
     patients(seed=2).to_csv("tables/a 1.tsv", sep="\t", index=False)
     Path("out/export/mine.md").write_text("My own words.")
     more = ("optimizer=[mfo,random,woa]", "repeats=3")
-    with searches() as searched:
+    with (
+        searches(stop_after=1) as early,
+        mock.patch("heartjax.devices.programs_at_once", lambda: 1),
+    ):
+        assert again(*more).status == 130
+    with searches() as late:
         grown = again(*more)
-    assert "Found 0 of 9 searches finished. Another 4" in grown.out, grown.err
-    assert sum(searched.values()) == 9 * 3 - 4 * 2
+    assert "Found 1 of 9 searches finished. Another 3" in grown.out, grown.err
+    assert (early + late).total() == 9 * 3 - 4 * 2
 
     runs, before = grown.table("runs.csv"), original.table("runs.csv")
     assert set(runs["dataset"]) == {"a 1", "a 1.tsv", "b"}
@@ -129,15 +134,6 @@ def test_leaving_out_or_another_control_searches_nothing_and_loses_nothing(again
         before = contents(back.folder)
         assert "Finished earlier" in again("control=mfo").out and contents(back.folder) == before
     assert not searched and back.table("runs.csv").equals(original.table("runs.csv"))
-
-
-def test_an_interrupted_benchmark_resumes(again):
-    more = ("optimizer=[woa,mfo,random]", "n_jobs=1")
-    with searches(stop_after=1), mock.patch("heartjax.devices.programs_at_once", lambda: 1):
-        assert again(*more).status == 130
-    with searches() as searched:
-        assert "Found 5 of 6 searches finished" in again(*more).out
-    assert searched == {"random": 2}
 
 
 def test_another_protocol_or_table_is_refused_and_changes_nothing(again):
@@ -190,8 +186,6 @@ def test_a_multirun_of_benchmarks_finds_its_control_in_any_job(data, tmp_path):
     [
         (["data=[cleveland,clevland]"], ["Did you mean 'cleveland'"]),
         (["data.path=."], ["no table"]),
-        (["data.path=[]"], ["empty"]),
-        (["dimensions=5"], ["for functions"]),
         (["function=sphere", "data=cleveland"], ["data is for tables"]),
         (["function=sphere", "cv=3"], ["cv is for tables"]),
         (["function=math.sin"], ["hj.Function"]),

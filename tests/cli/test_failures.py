@@ -9,6 +9,8 @@ from cli.command import SEARCH, SELECT, assert_one_message, contents, heartjax, 
 from heartjax import InputError
 from heartjax.evaluation.cross_check import CrossCheck
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 @pytest.mark.parametrize(
     ("settings", "words"),

@@ -72,14 +72,7 @@ class Batches:
         is_whole_grid = sweeper._target_.endswith(".BasicSweeper") and not sweeper.max_batch_size
         earlier_jobs.check_batch(folder, known, is_whole_grid)
         if is_whole_grid:
-            saved = finished_jobs(folder).values()
-            labels = [
-                row["optimizer"]
-                for job in saved
-                for row in job.get("summary", [])
-                if "optimizer" in row
-            ]
-            require_control([own for own, _ in known], labels)
+            require_control([own for own, _ in known], finished_jobs(folder).values())
         if not self._folders.numbered:
             return batch
         names = (place.relative_to(folder).as_posix() for place in places)

@@ -1,11 +1,13 @@
 """Find the contender that `control` names. Tables add settings and sizes to optimizers' names."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 import pandas as pd
 
 from heartjax.cli import configured
 from heartjax.cli.schemas import BenchmarkTaskSettings, TaskSettings
+from heartjax.cli.task import Record
+from heartjax.engine.multirun import SWEEPING_TASKS
 from heartjax.errors import InputError, unknown
 from heartjax.evaluation.statistics import contenders
 
@@ -33,11 +35,13 @@ def control_of(job: BenchmarkTaskSettings, alone: bool) -> str | None:
     )
 
 
-def require_control(jobs: Sequence[TaskSettings], earlier: Sequence[str]) -> None:
-    """One of a multirun's jobs must hold the control, unless it is among the `earlier` labels."""
+def require_control(jobs: Sequence[TaskSettings], earlier: Iterable[Record]) -> None:
+    """One of a multirun's jobs must hold the control, or one that its folder finished earlier."""
     benchmarks = [job for job in jobs if isinstance(job, BenchmarkTaskSettings)]
     if controls := [str(job.control) for job in benchmarks if job.control is not None]:
-        names = [*earlier, *(name for job in benchmarks for name in _contenders(job))]
+        names = [name for job in benchmarks for name in _contenders(job)]
+        sweeps = (job for job in earlier if job["settings"]["task"] in SWEEPING_TASKS)
+        names += [row["optimizer"] for job in sweeps for row in job["summary"]]
         # The summary may add a setting that varies between jobs, and `control` may name it.
         labels = {controls[0].partition(" ")[0]}.union(*map(_labels_of_control, benchmarks))
         if not candidates(set(controls), labels, names):
