@@ -56,11 +56,6 @@ def refuse_strangers(config: DictConfig) -> None:
         if setting.partition(".")[0] not in values:
             raise refusal(setting, config)
     values.pop(BY_NAME, None)
-    if "task" not in values:
-        raise InputError(
-            "The main config names no task. Start it with `defaults: [heartjax, _self_]`, which "
-            "brings the packaged settings."
-        )
     defaults = asdict(look_up("task", values.get("task"), TASKS).schema())
     for name, value in values.items():
         if name not in defaults:
@@ -89,9 +84,8 @@ def refusal(key: str, config: DictConfig) -> InputError:
         return InputError(
             f"{key} is a setting of {name}, which is not among the optimizers chosen."
         )
-    if (group == "optimizer" and "_target_" in config.optimizer.get(name, {})) or key.endswith(
-        "._target_"
-    ):
+    own_class = "_target_" in _unresolved(config).get("optimizer", {}).get(name, {})
+    if group == "optimizer" and (own_class or key.endswith("._target_")):
         return InputError(f"{key} is not among the packaged settings. Add it with +{key}=VALUE.")
     if group == "model" and (owners := [n for n in MODELS if name in MODELS[n].settings]):
         return InputError(
