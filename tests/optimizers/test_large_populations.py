@@ -6,10 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+from optimizers.toy import by_hand
 
-import heartjax as hj
-from heartjax.engine.generation import Inputs, Program, advance, begin, over_repeats
-from heartjax.layout import current_layout
+from heartjax.engine.generation import advance, begin, over_repeats
 from heartjax.optimizers import distribution, genetic
 from heartjax.optimizers.draws import Draws, repeat_keys
 from heartjax.optimizers.registry import OPTIMIZERS
@@ -24,8 +23,7 @@ def largest_array(jaxpr):
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_no_array_grows_with_the_square_of_the_population(name):
     population, features = 10_000, 10
-    program = Program(TRANSFERS["threshold"], population, features, True, current_layout())
-    inputs = Inputs(hj.optimizer(name), *np.int32([5, 5, 3]))
+    program, inputs = by_hand(name, TRANSFERS["threshold"], population, features, 5, most=3)
 
     def score(masks, _):
         return masks.sum(2, dtype=jnp.float32)

@@ -32,6 +32,15 @@ def errors(masks, planted):
     return (masks != planted).sum(-1)
 
 
+def by_hand(name, transfer, population, width, steps, most=None):
+    """The program and the inputs of a search with no problem."""
+    optimizer = hj.optimizer(name)
+    batches = rehearse(optimizer, population, width, None)
+    program = Program(transfer, population, width, batches, bool(most), current_layout())
+    counts = np.int32([batches.first + steps * batches.generation, steps + 1, most or width])
+    return program, Inputs(optimizer, *counts, transfer.space, None)
+
+
 def recover(name, transfer, planted, population, steps, seed=0):
     family = tuple(each for each in TRANSFERS if each[0] == transfer[0])
     program = _program(name, family, population, steps)
@@ -48,11 +57,7 @@ def _program(name, family, population, steps):
         if len(family) > 1:
             curves = [TRANSFERS[each].curve for each in family]
             transfer = dataclasses.replace(transfer, curve=lambda z: lax.switch(member, curves, z))
-        optimizer, width = hj.optimizer(name), len(planted)
-        batches = rehearse(optimizer, population, width, None)
-        program = Program(transfer, population, width, batches, False, current_layout())
-        counts = np.int32([batches.first + steps * batches.generation, steps + 1, width])
-        inputs = Inputs(optimizer, *counts, transfer.space, None)
+        program, inputs = by_hand(name, transfer, population, len(planted), steps)
 
         def score(masks, _):
             return errors(masks, planted[None, None]).astype(jnp.float32)

@@ -41,8 +41,10 @@ def collect(
         if (fitness == np.inf).all():
             raise InputError(f"{problem.name} gave only NaN or infinity. Check it and its bounds.")
         curves = found.curves.astype(np.float64) + problem.offset
-        points = {"positions": found.bests.astype(np.float64), "optimum": problem.minimum}
-        return replace(result, fitness=curves[:, -1].copy(), curves=curves, **points)
+        points, least = found.bests.astype(np.float64), problem.minimum
+        return replace(
+            result, fitness=curves[:, -1], curves=curves, positions=points, optimum=least
+        )
     if not np.isfinite(fitness).any():
         raise InputError(f"No subset has a finite {problem.metric}. Choose another metric or cv.")
     builder, expand = FrontBuilder(len(problem.constraints.free)), problem.constraints.expand

@@ -88,7 +88,8 @@ def _run(
     """Keep what the first `count` repeats find."""
     budget = limits.budget
     runs, seen = stepper.begin()
-    fronts, traces = FrontBuilder(program.features, len(runs.key)), []
+    fronts = FrontBuilder(program.features, len(runs.key))
+    traces: list[Trace] = []
     fronts.add(seen)
     while not traces or (np.asarray(runs.running).any() and not is_past(limits.deadline)):
         threads.stop_if_abandoned()
@@ -97,7 +98,7 @@ def _run(
         traces.append(trace)
         if np.asarray(runs.broken).any():
             raise _proposed_nan(inputs, np.asarray(runs.generations)[np.asarray(runs.broken)].min())
-        limits.report(trace.spent.max(initial=0) / budget.total)
+        limits.report(float(trace.spent.max(initial=0)) / budget.total)
     limits.report(1.0)
     stepper.finish()
     trace = Trace(*(np.concatenate(each, axis=1)[:count] for each in zip(*traces, strict=True)))
@@ -105,10 +106,12 @@ def _run(
     iterations = -((budget.batches.first - spent) // budget.batches.generation)
     if budget.batches.varying:
         trace = _by_iteration(trace, budget.spent(np.arange(1, iterations.max() + 1)))
-    bests = np.asarray(program.scored(runs.state.best))[:count]
+    bests = np.asarray(program.scored(runs.state.best.positions, runs.state.best.masks))[:count]
     seen = fronts.leaders()
     seen = Seen(*(each[seen.owners < count] for each in seen))
-    return Found(bests, trace.bests, trace.diversity, iterations, spent, seen)
+    return Found(
+        bests, np.asarray(trace.bests), np.asarray(trace.diversity), iterations, spent, seen
+    )
 
 
 def _by_iteration(trace: Trace, spent: np.ndarray) -> Trace:

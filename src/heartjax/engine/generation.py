@@ -51,7 +51,7 @@ def begin(
 ) -> tuple[Run, Batch]:
     """Draw and score the first population of each repeat."""
     proposals = call((first_proposals, program), inputs, keys)
-    fitness = score(program.scored(proposals), None)
+    fitness = score(program.scored(proposals.positions, proposals.masks), None)
     runs = call((_first_run, program), inputs, keys, proposals, fitness)
     return runs, Batch(proposals.masks, fitness)
 
@@ -64,7 +64,7 @@ def advance(
     for phase in range(len(program.batches.phases)):
         program = program._replace(phase=phase)
         memory, proposals, wanted = call((_propose, program), inputs, runs)
-        fitness = score(program.scored(proposals), wanted)
+        fitness = score(program.scored(proposals.positions, proposals.masks), wanted)
         runs = runs._replace(state=runs.state._replace(memory=memory))
         runs, fitness = call((_accept, program), inputs, runs, proposals, wanted, fitness)
         batches.append(Batch(proposals.masks, fitness))

@@ -1,6 +1,6 @@
 """Split a search into what decides its compiled program, and what is only data."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -13,9 +13,6 @@ from heartjax.fitness.problem import Problem
 from heartjax.layout import Layout, current_layout
 from heartjax.optimizers.base import Optimizer, Prices, Space
 from heartjax.optimizers.transfer import Transfer
-
-if TYPE_CHECKING:
-    from heartjax.engine.proposing import Proposals
 
 _NEVER = 2**31 - 1
 
@@ -39,9 +36,9 @@ class Program(NamedTuple):
         """The width of a mask."""
         return 0 if self.continuous else self.width
 
-    def scored(self, proposals: "Proposals") -> jax.Array:
+    def scored(self, positions: jax.Array, masks: jax.Array) -> jax.Array:
         """What the objective takes."""
-        return proposals.positions if self.continuous else proposals.masks
+        return positions if self.continuous else masks
 
 
 class Inputs(NamedTuple):
@@ -64,11 +61,15 @@ def program_inputs(problem: Problem | Function, spec: SearchSpec) -> tuple[Progr
         low, high, flips = transfer.space
         space = Space(np.float32(low), np.float32(high), np.bool_(flips))
     budget = spec.budget(width)
-    counts = np.array([budget.total, min(spec.patience or _NEVER, _NEVER), most], np.int32)
+    total, patience, limit = np.array(
+        [budget.total, min(spec.patience or _NEVER, _NEVER), most], np.int32
+    )
     program = Program(
         transfer, spec.population, width, budget.batches, most < width, layout, spec.transfer_code
     )
-    return program, Inputs(jax.tree.map(np.float32, spec.optimizer), *counts, space, prices)
+    return program, Inputs(
+        jax.tree.map(np.float32, spec.optimizer), total, patience, limit, space, prices
+    )
 
 
 def prices_of(problem: Problem) -> Prices:

@@ -42,16 +42,17 @@ def rehearse(optimizer: Optimizer, population: int, width: int, code: str | None
 def _rehearse(structure: Any, population: int, width: int, code: str | None) -> Batches:
     number, count = (jax.ShapeDtypeStruct((), kind) for kind in (jnp.float32, jnp.int32))
     optimizer = jax.tree.unflatten(structure, [number] * structure.num_leaves)
-    individuals = Population(
-        jax.ShapeDtypeStruct((population, width), jnp.float32),
-        jax.ShapeDtypeStruct((population, width), bool),
-        jax.ShapeDtypeStruct((population,), jnp.float32),
+    kinds = (
+        ((population, width), jnp.float32),
+        ((population, width), bool),
+        ((population,), jnp.float32),
     )
+    individuals = Population._make(jax.ShapeDtypeStruct(*each) for each in kinds)
     shapes = (optimizer, individuals, count, jax.ShapeDtypeStruct((2,), jnp.uint32))
     found: list[Batches] = []
 
     def steps(*arguments: Any) -> Any:
-        batches, arrays = _one_generation(*arguments, thorough=code is not None)
+        batches, arrays = _one_generation(code is not None, *arguments)
         found.append(batches)
         return arrays
 
@@ -68,11 +69,11 @@ def _rehearse(structure: Any, population: int, width: int, code: str | None) -> 
 
 
 def _one_generation(
-    optimizer: Optimizer, individuals: Population, step: jax.Array, key: jax.Array, thorough: bool
+    thorough: bool, optimizer: Optimizer, individuals: Population, step: jax.Array, key: jax.Array
 ) -> tuple[Batches, list[Any]]:
     """Return the batches, and every array that the optimizer's methods made."""
     (size, width), draws = individuals.positions.shape, Draws(key)
-    space = Space(*individuals.fitness[jnp.array([0, -1])], individuals.masks[0, 0])
+    space = Space(individuals.fitness[0], individuals.fitness[-1], individuals.masks[0, 0])
     first = optimizer.start(space, (size, width), draws)
     memory = jax.tree.map(jnp.asarray, optimizer.remember(individuals))
     state = State(individuals, individuals.take(step), memory, space, step, step)
@@ -105,7 +106,7 @@ def _one_generation(
 
 
 def _rows(optimizer: Optimizer, method: str, positions: object, width: int) -> int:
-    shape = getattr(positions, "shape", ())
+    shape: tuple[int, ...] = getattr(positions, "shape", ())
     if len(shape) != 2 or shape[1] != width or not shape[0]:
         raise InputError(
             f"{optimizer.name}.{method} proposed shape {shape}. Return a row of {width:,} for "

@@ -49,6 +49,8 @@ class _Stepper:
 class DeviceStepper(_Stepper):
     """Runs a chunk of generations in one program."""
 
+    _kept: list[Any]  # the fits, and the objective's memory
+
     def step(self, runs: Run, most: int) -> tuple[Run, Chunk]:
         shared, owners = (self._inputs, self._block.objective, np.int32(most)), self._block.owners
         repeats = (Carried(runs, *self._kept), owners, np.arange(len(owners), dtype=np.int32))

@@ -204,8 +204,8 @@ def _run_all(
         with Gathering().offered():
             return list(threads.in_threads(finish, places, in_step=True))
 
-    groups, results = _groups(cells), {}
-    unfinished = Counter(cell.splits for cell in cells)
+    groups, unfinished = _groups(cells), Counter(cell.splits for cell in cells)
+    results: dict[int, SearchResult] = {}
     most = 1 if any(cell.runs_alone for cell in cells) else devices.programs_at_once()
     for places, found in zip(
         groups, threads.in_threads(finish_together, groups, most), strict=True

@@ -45,7 +45,9 @@ class UsersFormula:
     def __call__(self, losses: Array, shares: Array) -> Array:
         if not isinstance(losses, np.ndarray):
             return _in_program(self, losses, shares)
-        padded = np.pad(np.float32([losses, shares]), ((0, 0), (0, _PIECE - len(losses) % _PIECE)))
+        padded = np.pad(
+            np.array([losses, shares], np.float32), ((0, 0), (0, _PIECE - len(losses) % _PIECE))
+        )
         pieces = np.split(padded, padded.shape[1] // _PIECE, axis=1)
         return np.concatenate([_in_program(self, *each) for each in pieces])[: len(losses)]
 

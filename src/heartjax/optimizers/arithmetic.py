@@ -1,4 +1,4 @@
-"""Schedules and differences of fitness that several optimizers share."""
+"""Schedules, differences and means that several optimizers share."""
 
 import jax
 import jax.numpy as jnp
@@ -21,3 +21,10 @@ def shares_of_largest(gaps: jax.Array) -> jax.Array:
     """Divide gaps by the largest finite one. An infinite gap's share is 1."""
     largest = jnp.where(jnp.isinf(gaps), 0, gaps).max()
     return jnp.where(gaps < largest, gaps / largest, (gaps > 0).astype(gaps.dtype))
+
+
+def exact_mean(positions: jax.Array) -> jax.Array:
+    """Sum in fixed point: a float sum's order, and so its rounding, varies with the repeats."""
+    unit = jnp.maximum(jnp.abs(positions).max(0, keepdims=True), 1e-28) * len(positions) / 2**30
+    total = jnp.rint(positions / unit).astype(jnp.int32).sum(0, keepdims=True, dtype=jnp.int32)
+    return total.astype(jnp.float32) * unit / len(positions)

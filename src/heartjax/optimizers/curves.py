@@ -48,7 +48,7 @@ def _sampled(curve: object) -> np.ndarray:
     def values(grid: jax.Array, stages: jax.Array) -> jax.Array:
         return jax.vmap(lambda progress: jnp.asarray(chances(curve, grid, progress)))(stages)
 
-    stages = np.float32([0, 0.5, 0.9])
+    stages = np.array([0, 0.5, 0.9], np.float32)
     with explained(whose):
         if draws_on_the_host(values, _GRID, stages):
             raise InputError(f"{whose} draws random numbers. Return the chance, and we draw.")

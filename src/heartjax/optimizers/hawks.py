@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
+from heartjax.optimizers.arithmetic import exact_mean
 from heartjax.optimizers.base import (
     Accepted,
     Optimizer,
@@ -47,7 +48,7 @@ class HarrisHawks(Optimizer):
         low, high, _ = state.space
         u_energy, u_jump, q, r, u1, u2 = (draws.uniform((len(x), 1)) for _ in range(6))
         E, J = 2 * (1 - state.progress) * (2 * u_energy - 1), 2 * (1 - u_jump)
-        w, m = rows_at(x, draws.integers((len(x),), len(x))), _mean(x)
+        w, m = rows_at(x, draws.integers((len(x),), len(x))), exact_mean(x)
         explores, soft = jnp.abs(E) >= 1, jnp.abs(E) >= 0.5
 
         perch = jnp.where(
@@ -68,10 +69,3 @@ class HarrisHawks(Optimizer):
         first = y.where(takes_y, x)
         takes_z = dives & (z.fitness < first.fitness) & (~takes_y | (self.best_dive > 0.5))
         return z.where(takes_z, first), dives
-
-
-def _mean(positions: jax.Array) -> jax.Array:
-    """Sum in fixed point: a float sum's order, and so its rounding, varies with the repeats."""
-    unit = jnp.maximum(jnp.abs(positions).max(0, keepdims=True), 1e-28) * len(positions) / 2**30
-    total = jnp.rint(positions / unit).astype(jnp.int32).sum(0, keepdims=True, dtype=jnp.int32)
-    return total.astype(jnp.float32) * unit / len(positions)

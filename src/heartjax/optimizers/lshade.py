@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from heartjax.optimizers.arithmetic import excess, shares_of_largest
+from heartjax.optimizers.arithmetic import exact_mean, excess, shares_of_largest
 from heartjax.optimizers.base import (
     Accepted,
     Optimizer,
@@ -19,7 +19,6 @@ from heartjax.optimizers.base import (
     setting,
 )
 from heartjax.optimizers.draws import Draws, stable_order
-from heartjax.optimizers.hawks import _mean
 
 _SPREAD = 0.1  # of F and CR about their remembered means
 _TERMINAL = -1.0  # a remembered CR that makes every CR drawn from it 0
@@ -27,9 +26,7 @@ _MOST_ARCHIVE_RATE = 3
 
 
 class Memory(NamedTuple):
-    active: (
-        jax.Array
-    )  # how many individuals are left; they come first, and the rest are infinitely bad
+    active: jax.Array  # how many individuals are left; the retired follow, with infinite fitness
     spent: jax.Array  # evaluations; `State.progress` moves only by whole populations
     history: jax.Array  # (history_size, 2): means of the F and CR that succeeded
     updates: jax.Array  # how often the history was written
@@ -163,7 +160,7 @@ def _archive(memory: Memory, parents: jax.Array, beaten: jax.Array, room: jax.Ar
 def _learn(memory: Memory, gains: jax.Array) -> Memory:
     """Write the Lehmer means of the rates, weighted by their gains, over the oldest ones."""
     weighted = shares_of_largest(gains)[:, None] * memory.rates
-    squares, sums = _mean(weighted * memory.rates)[0], _mean(weighted)[0]
+    squares, sums = exact_mean(weighted * memory.rates)[0], exact_mean(weighted)[0]
     means = jnp.where(sums > 0, squares / sums, _TERMINAL)
     succeeded = (gains > 0).any()
     written = memory.history.at[memory.updates % len(memory.history)].set(means)

@@ -48,7 +48,7 @@ def benchmark_page(results: Sweep, control: str | None, notes: Sequence[str]) ->
     main = [each for each in tables if each.name in _MAIN]
     marked = lineup.sole_contender(runs, control)
     sections = [
-        Section("Ranking", [*ranks, *_diagrams(tests, marked)]),
+        Section("Ranking", [*_later_verdicts(tests), *ranks, *_diagrams(tests, marked)]),
         Section("Results", main),
         Section("Wins, ties and losses", duels),
         Section("Figures", _figures(results, marked)),
@@ -74,7 +74,13 @@ def _ranking(tests: dict[str, Comparison]) -> list[str]:
         best = each.ranks.index[each.ranks == each.ranks.min()].tolist()
         who = "all tie" if len(best) == len(each.ranks) else name_list(best)
         firsts.append(f"First in the ranking by {measure_words(measure)}: {who}.")
-    return [" ".join(firsts), *(each.verdict for each in tests.values())]
+    return [" ".join(firsts), next(iter(tests.values())).verdict]
+
+
+def _later_verdicts(tests: dict[str, Comparison]) -> list[str]:
+    """The page opens with one verdict only, since each has its own chance to be false."""
+    risk = f"This is a second test, with its own {ALPHA:.0%} risk."
+    return [f"{each.verdict} {risk}" for each in list(tests.values())[1:]]
 
 
 def _unranked(results: Sweep) -> list[str]:

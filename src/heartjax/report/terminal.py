@@ -1,5 +1,7 @@
 """Show a page's answer and main tables in the terminal."""
 
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console, JustifyMethod
 from rich.table import Table as RichTable
@@ -34,18 +36,33 @@ def _console() -> Console:
 
 def _print_table(table: Table) -> None:
     """Only long text wraps. The table outgrows a narrow terminal before any number is cut."""
-    printed = table.printed()
-    cells, numeric = printed.cells, printed.numeric
-    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    needed = 0
-    for (name, column), number in zip(cells.items(), numeric, strict=True):
-        least = max(map(len, [*column, *name.split()]))
-        width = least if number or least <= _SHORT_TEXT else None
-        justify: JustifyMethod = "right" if number else "left"
-        shown.add_column(name, justify=justify, overflow="fold", width=width)
-        needed += (width or _SHORT_TEXT) + 2
-    for row in printed.rows():
-        shown.add_row(*(Text(text, "bold" if bold else "") for text, bold in row))
-    console = _console()
-    console.width = max(console.width, needed)
-    console.print(shown)
+    printed, console = table.printed(), _console()
+    widths = [
+        least if number or least <= _SHORT_TEXT else None
+        for (name, column), number in zip(printed.cells.items(), printed.numeric, strict=True)
+        for least in [max(map(len, [*column, *name.split()]))]
+    ]
+    needs = [(width or _SHORT_TEXT) + 2 for width in widths]
+    blocks = _blocks(needs, console.width) if all(printed.numeric[1:]) else [range(len(needs))]
+    for block in blocks:
+        shown = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
+        for at in block:
+            justify: JustifyMethod = "right" if printed.numeric[at] else "left"
+            name = printed.cells.columns[at]
+            shown.add_column(name, justify=justify, overflow="fold", width=widths[at])
+        for row in printed.rows():
+            shown.add_row(*(Text(row[at][0], "bold" if row[at][1] else "") for at in block))
+        console.width = max(console.width, sum(needs[at] for at in block))
+        console.print(shown)
+
+
+def _blocks(needs: list[int], room: int) -> list[Sequence[int]]:
+    """Split the columns into blocks that fit, each led by the first column."""
+    blocks = [[0]]
+    for at in range(1, len(needs)):
+        if len(blocks[-1]) > 1 and sum(needs[each] for each in [*blocks[-1], at]) > room:
+            blocks.append([0])
+        blocks[-1].append(at)
+    return list(blocks)
