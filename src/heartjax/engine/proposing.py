@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 
 from heartjax.engine.program import Inputs, Program
 from heartjax.optimizers.base import Phase, State
@@ -41,7 +42,7 @@ def next_proposals(
 
     def propose() -> tuple[Any, Proposals]:
         phase = inputs.optimizer.phases()[program.phase]
-        draws = Draws(key, generation, program.phase)
+        draws = Draws(key, generation, program.phase, fused=program.layout.gpu)
         positions, memory = phase.propose(state, draws)
         origins = _origins(phase, state._replace(memory=memory), len(positions))
         return memory, _encode(program, inputs, positions, origins, draws, state.progress)
@@ -67,10 +68,12 @@ def _encode(
     progress: jax.Array,
 ) -> Proposals:
     proposed = jnp.asarray(proposed, jnp.float32)
-    broken = jnp.isnan(proposed).any(axis=1)
     if program.transfer is None:
-        positions = jnp.clip(proposed, inputs.space.low, inputs.space.high)
+        # Without the barrier, XLA would repeat the optimizer's arithmetic for each reader.
+        positions = lax.optimization_barrier(jnp.clip(proposed, *inputs.space[:2]))
+        broken = jnp.isnan(positions.sum(axis=1))  # a CPU adds far faster than it takes `any`
         return Proposals(positions, jnp.zeros((len(positions), 0), bool), broken)
+    broken = jnp.isnan(proposed).any(axis=1)
     positions, masks = program.transfer(proposed, origins, draws, progress)
     if program.limited:
         low, high, _ = program.transfer.space

@@ -15,6 +15,7 @@ from heartjax.fingerprint.values import fingerprint
 from heartjax.tracing import draws_on_the_host
 
 MOST_DIMENSIONS = 10**6
+_WIDEST = 1e30  # so that sums of coordinates stay finite
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -133,8 +134,8 @@ def _bounds(low: ArrayLike, high: ArrayLike, dimensions: int | None) -> tuple[np
         exact = np.array([np.broadcast_to(np.asarray(b, np.float64), count) for b in (low, high)])
     except (TypeError, ValueError) as error:
         raise InputError(f"low and high must each be one number, or {count:,} of them.") from error
-    if not (np.abs(exact) < _LARGEST / 4).all():
-        raise InputError("low and high must be finite, and within 1e37.")
+    if not (np.abs(exact) <= _WIDEST).all():
+        raise InputError(f"low and high must be finite, and within {_WIDEST:g}.")
     lows, highs = exact.astype(np.float32)
     lows = np.where(lows < exact[0], np.nextafter(lows, np.inf), lows)
     highs = np.where(highs > exact[1], np.nextafter(highs, -np.inf), highs)

@@ -16,6 +16,7 @@ from heartjax.optimizers.fresh import salted, scramble
 Shape = tuple[int, ...]
 
 _GOLDEN = 0x9E3779B9
+_LEAST_STORED = 64
 # Comparing all pairs beats a sort or a binary search, but takes memory by the square.
 MOST_PAIRWISE = 512
 
@@ -28,7 +29,8 @@ def repeat_keys(seed: int, repeats: int) -> np.ndarray:
 class Draws:
     """A source of fresh numbers. No two calls share any, even in a `scan`, a loop or a `vmap`."""
 
-    def __init__(self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0):
+    def __init__(self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0, fused: bool = True):
+        self._fused = fused
         self._key = scramble(key + jnp.asarray(step, jnp.uint32) * np.uint32(_GOLDEN))
         self._calls = stream << 16
 
@@ -36,8 +38,12 @@ class Draws:
         """Uniform uint32."""
         self._calls += 1
         first, second = scramble(salted(self._key ^ np.uint32(self._calls * _GOLDEN % 2**32)))
-        counters = lax.iota(jnp.uint32, int(np.prod(shape))).reshape(shape)
-        return scramble((counters + first) * (second | 1) ^ second)
+        counters = lax.iota(jnp.uint32, int(np.prod(shape)))
+        if self._fused or len(counters) < _LEAST_STORED:
+            return scramble((counters.reshape(shape) + first) * (second | 1) ^ second)
+        # A CPU vectorizes one long row well, and would otherwise hash again for each reader.
+        bits = scramble((counters + first) * (second | 1) ^ second)
+        return lax.optimization_barrier(bits).reshape(shape)
 
     def uniform(self, shape: Shape | int = ()) -> jax.Array:
         """Uniform on (0, 1)."""
