@@ -5,6 +5,8 @@ from cli.command import SEARCH, assert_one_message, heartjax, patients
 
 import heartjax as hj
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 NAMES = ("age", "blood pressure", "chol", "âge (années)", "outcome")
 CODES = {"chol": 0, "blood pressure": [0, -9]}
 

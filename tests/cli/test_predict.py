@@ -16,6 +16,8 @@ from heartjax.cli.handing_over import hand_over
 from heartjax.cli.schemas import SelectDataSettings, SelectTaskSettings
 from heartjax.fitness.predictor import Predictor
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 OWN_MODELS = """
 import threading
 from sklearn.naive_bayes import GaussianNB
