@@ -65,6 +65,7 @@ def _summary(folder: Path, jobs: dict[Path, Record]) -> pd.DataFrame:
         where = changes | {"job": path.relative_to(folder).as_posix()}
         if _sweeps(job):
             own = load_sweep(path).summary(timed=job["settings"]["task"] == "benchmark")
+            where.pop("repeats", None)  # the folder may hold more than its last job asked for
             searches += [row | where for row in own.to_dict("records")]
         else:
             others.append(_job_row(job) | where)
