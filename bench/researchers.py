@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import heartjax as hj
 from bench.baselines import fair_loop
@@ -75,14 +77,17 @@ def single_masks():
         data = hj.load(public_file(f"bench/{name}.csv"))
         problem = hj.Problem(data.X, data.y)
         masks, loop = distinct_masks(200, problem.n_features), fair_loop(problem)
-        first = seconds(lambda problem=problem, masks=masks: problem.fitness(masks[0]))
-        ours, theirs = (
-            best_seconds(lambda score=score, masks=masks: [score(mask) for mask in masks], 2)
-            for score in (problem.fitness, loop)
-        )
+        first = seconds(partial(problem.fitness, masks[0]))
+        ours = best_seconds(partial(_one_by_one, problem.fitness, masks), 2)
+        with threadpool_limits(1):  # on so few rows, more threads only slow scikit-learn down
+            theirs = best_seconds(partial(_one_by_one, loop, masks), 2)
         row = {"Table": name, "Over the loop": times(theirs / ours)}
         rows.append(log(row | {"Calls that repay compilation": round(first / theirs * len(masks))}))
     return markdown(rows)
+
+
+def _one_by_one(score, masks):
+    return [score(mask) for mask in masks]
 
 
 def _sphere(x):

@@ -10,7 +10,7 @@ from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 def replace_outputs(folder: Path, outputs: Outputs, formats: Sequence[str]) -> list[str]:
     """Return the files written. Earlier exports are renewed or removed; the user's own stay."""
     earlier = Outputs.kept_in(folder)
-    stems = earlier.page._by_stem() if earlier else {}
+    stems = earlier.page.by_stem() if earlier else {}
     kinds = (*TABLE_FORMATS, *FIGURE_FORMATS)
     exports = (folder / "export" / f"{stem}.{kind}" for stem in stems for kind in kinds)
     stale = [path for path in exports if path.exists()]

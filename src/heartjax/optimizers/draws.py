@@ -29,7 +29,9 @@ def repeat_keys(seed: int, repeats: int) -> np.ndarray:
 class Draws:
     """A source of fresh numbers. No two calls share any, even in a `scan`, a loop or a `vmap`."""
 
-    def __init__(self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0, fused: bool = True):
+    def __init__(
+        self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0, fused: bool = True
+    ):
         self._fused = fused
         self._key = scramble(key + jnp.asarray(step, jnp.uint32) * np.uint32(_GOLDEN))
         self._calls = stream << 16

@@ -44,7 +44,7 @@ class ParticleSwarm(Optimizer):
         v += self.social * draws.uniform(x.shape) * (g - x)
         low, high, flips = state.space
         limit = jnp.where(flips, LIMIT, self.max_speed * (high - low))
-        v = jnp.clip(v, -limit, limit)
+        v = jax.lax.optimization_barrier(jnp.clip(v, -limit, limit))  # or XLA computes it twice
         return x + v, Memory(v, p)
 
     def accept(self, state: State, candidates: Population) -> Accepted:

@@ -87,7 +87,7 @@ class Page:
 
         With "tex", `tables.tex` is a whole document of the tables and their captions.
         """
-        for stem, item in self._by_stem().items():
+        for stem, item in self.by_stem().items():
             for kind in formats:
                 path = folder / f"{stem}.{kind}"
                 if isinstance(item, Table) and kind in TABLE_FORMATS:
@@ -99,7 +99,7 @@ class Page:
         if "tex" in formats and (tables := self.items(Table)):
             save_table(tables, folder / f"{_ALL_TABLES}.tex")
 
-    def _by_stem(self) -> dict[str, Table | Chart | Passage]:
+    def by_stem(self) -> dict[str, Table | Chart | Passage]:
         """Give each item a file stem of its own, which any file system and LaTeX take."""
         shown = [each for part in self.sections for each in part.items if not isinstance(each, str)]
         stems: dict[str, Table | Chart | Passage] = {}
