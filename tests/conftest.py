@@ -5,6 +5,9 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+
+from heartjax.report.page import Chart
 
 BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUBLIC_DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", BESIDE_CHECKOUT))
@@ -53,3 +56,18 @@ def layout(request):
     """Runs a module's tests with each layout's programs, on whatever device there is."""
     with mock.patch.dict(os.environ, HEARTJAX_LAYOUT=request.param):
         yield request.param
+
+
+@pytest.fixture(scope="module")
+def no_figures():
+    """Drawing takes most of a small job's time. An exported figure's numbers stand in for it."""
+
+    def save(figure, file, **_):
+        lines = [line.get_xydata().tolist() for ax in figure.axes for line in ax.lines]
+        file.write(repr(lines).encode())
+
+    with (
+        mock.patch.object(Figure, "savefig", save),
+        mock.patch.object(Chart, "data_uri", lambda chart: "data:,"),
+    ):
+        yield

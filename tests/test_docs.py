@@ -41,6 +41,7 @@ def run_command(line, number):
     assert run.status == 0 and "Report:" in run.out, f"{line}\n{run.err}"
 
 
+@pytest.mark.usefixtures("no_figures")
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_run_in_order(page):
     patients().to_csv("patients.csv", index=False)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from engine.samples import WIDTH, small_problem, small_search, watched
 
 import heartjax as hj
 from heartjax.engine.front import Front, FrontBuilder
@@ -83,3 +84,23 @@ def test_a_front_ignores_infinity_and_breaks_ties_whatever_the_order(order):
     best, values = builder.entries()
     np.testing.assert_array_equal(best, masks[[1, 4]])
     assert values.tolist() == [0.25, 0.75]
+
+
+def test_each_repeat_has_the_pareto_front_of_what_it_scored(monkeypatch):
+    problem = small_problem()
+    submitted = watched(problem, monkeypatch)
+    result = small_search(problem, "woa", table=False)
+    by_repeat = np.concatenate([batch.reshape(5, -1, WIDTH) for batch in submitted], axis=1)
+    for repeat, masks in enumerate(by_repeat):
+        masks = masks[masks.any(axis=1)]
+        points = set(zip(masks.sum(axis=1), np.round(1 - problem.score(masks), 5), strict=True))
+        front = sorted(
+            p for p in points if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points)
+        )
+        own = result.pareto_frame().query(f"repeat == {repeat}")
+        np.testing.assert_allclose(own[["n_selected", "loss"]], front, atol=1e-5)
+        # Each size from a point's own up to all features adds a strip.
+        strips = [max([1 - e for s, e in front if s <= size], default=0) for size in range(WIDTH)]
+        assert result.hypervolumes[repeat] == pytest.approx(np.mean(strips), abs=1e-5)
+    shares = by_repeat[0, -6:][by_repeat[0, -6:].any(axis=1)]
+    assert result.diversity[0, -1] == pytest.approx(np.abs(shares - shares.mean(axis=0)).mean())

@@ -1,7 +1,7 @@
 """Random numbers for one step of one repeat.
 
-Each number is a hash of a key and its position. That fuses into the arithmetic around it, runs
-several times faster than `jax.random` on a CPU, and is the same on every device.
+Each number is a hash of a key and its position. That runs several times faster than `jax.random`
+on a CPU, fuses into the arithmetic around it on a GPU, and is the same on every device.
 """
 
 import math
@@ -27,7 +27,10 @@ def repeat_keys(seed: int, repeats: int) -> np.ndarray:
 
 
 class Draws:
-    """A source of fresh numbers. No two calls share any, even in a `scan`, a loop or a `vmap`."""
+    """A source of fresh numbers. No two calls share any, even in a `scan`, a loop or a `vmap`.
+
+    The driver makes one for each phase. `fused` suits a GPU, and changes no number.
+    """
 
     def __init__(
         self, key: jax.Array, step: jax.Array | int = 0, stream: int = 0, fused: bool = True

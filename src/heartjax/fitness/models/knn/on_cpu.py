@@ -128,7 +128,7 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
         unions = Unions(predict, most_high, _LOW_HALF, queries * stream.rows * k * 1e-11)
     preferred = 256 if tabulates or not heavy else 64
     if layout.batch:
-        preferred = min(preferred, padded_size(layout.batch))
+        preferred = min(preferred, padded_size(layout.batch) if layout.batch > 1 else 1)
     tile = within(layout.workspace, preferred, 4 * vote_bytes + 16 * width * block)
     # Lists and look-ups add in one order whatever the tile, so a small batch may get a small one.
     size = min(tile, 32 if heavy else 128)
