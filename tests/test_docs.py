@@ -61,12 +61,12 @@ def test_a_pages_examples_run_in_order(page):
 def test_the_notebook_runs_and_draws_its_figures(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.read(ROOT / "examples" / "colab.ipynb", as_version=4)
-    budget = re.compile(r"^(ITERATIONS, REPEATS =).*", re.MULTILINE)
+    budget = re.compile(r"^(EVALUATIONS, REPEATS =).*", re.MULTILINE)
     [cell] = [cell for cell in notebook.cells if budget.search(cell.source)]
-    cell.source = budget.sub(r"\1 4, 2", cell.source)
+    cell.source = budget.sub(r"\1 100, 2", cell.source)
 
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
     for cell in notebook.cells:
         if "hj.plots." in cell.source:
             assert sum("image/png" in each.get("data", {}) for each in cell.outputs) == 1
-    assert (tmp_path / "sweep" / "sweep.json").is_file()
+    assert (tmp_path / "sweep" / "sweep.json").is_file() and (tmp_path / "tables.tex").is_file()

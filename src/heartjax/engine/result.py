@@ -116,17 +116,22 @@ class SearchResult:
     def hit_rate(self) -> float | None:
         """The share of repeats that reached their optimum, among those where it is known."""
         regret = self.regret
-        return None if regret is None else float(np.mean(regret[~np.isnan(regret)] <= 0))
+        return None if regret is None else float(np.mean(regret[~np.isnan(regret)] <= self._near))
 
     @property
     def evaluations_to_optimum(self) -> np.ndarray | None:
         """Subsets submitted by the end of the iteration that reached it; NaN for a miss."""
         if self._least is None:
             return None
-        hits = self.curves <= self._least[:, None]
+        hits = self.curves - self._least[:, None] <= self._near
         # A repeat may end within an iteration, or enumerate fewer subsets than another.
         reached = np.minimum(self.spent[hits.argmax(axis=1)], self.evaluations)
         return np.where(hits[:, -1], reached, np.nan)
+
+    @property
+    def _near(self) -> float:
+        """The most regret that counts as a hit: for a function, what the CEC suites allow."""
+        return 0.0 if self.positions is None else 1e-8
 
     @property
     def _least(self) -> np.ndarray | None:
