@@ -26,7 +26,7 @@ def distance(x):
 
 
 def test_the_device_and_the_host_find_the_same_points_within_the_bounds(layout):
-    traced = hj.Function(distance, LOW, HIGH)
+    traced = hj.Function(distance, LOW, HIGH, name="function")
     called = hj.Function(lambda x: float(distance(np.float32(x))), LOW, HIGH)
     assert hj.plan(traced, "de").on_device and not hj.plan(called, "de").on_device
     first, second = (hj.search(each, "de", **SMALL) for each in (traced, called))
@@ -46,6 +46,15 @@ def test_a_known_minimum_keeps_the_digits_that_an_offset_would_cost():
     result = hj.search(hj.Function(biased, -1, 1, 3, minimum=3000.1), "de", **SMALL)
     np.testing.assert_allclose(result.regret, (result.positions**2).sum(1), atol=1e-12, rtol=1e-6)
     assert result.regret.min() < 1e-6
+
+
+def test_luck_on_one_function_does_not_repeat_on_the_next():
+    function = hj.Function(distance, LOW, HIGH)
+    labelled = {"distance": function, "again": function}
+    first, second = hj.sweep(labelled, "de", 8, evaluations=20, repeats=3).results
+    assert not np.isin(first.positions[:, 2], second.positions[:, 2]).any()
+    alone = hj.search(function, "de", 8, evaluations=20, repeats=3)
+    np.testing.assert_array_equal(first.positions, alone.positions)
 
 
 def test_noise_from_numpy_is_not_frozen_into_a_program():

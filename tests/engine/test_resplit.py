@@ -94,3 +94,12 @@ def test_a_slow_model_keeps_the_splits_that_finished_before_a_break(tmp_path, mo
     unbroken, ran = small_sweep(source, "random", **options), watch_searches(monkeypatch)
     assert_same_sweep(small_sweep(source, "random", **options, folder=tmp_path), unbroken)
     assert ran == [("random", [2])]
+
+
+def test_similar_tables_share_no_luck_but_a_renamed_one_is_the_same():
+    def stream(X, y):
+        return hj.Holdout(X, y, model="naive_bayes", resplit=True).split(1).problem.stream
+
+    X, y = table()
+    assert stream(X, y) != stream(*table(seed=1))
+    assert stream(X, y) == stream(X.add_prefix("x")[::-1], y[::-1])

@@ -1,6 +1,8 @@
 """A continuous objective, for the optimizers that otherwise search subsets."""
 
+import copy
 import re
+import zlib
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -31,7 +33,7 @@ class Function:
         low: The lower bound of all coordinates, or of each.
         high: The upper bound.
         dimensions: How many coordinates there are, unless the bounds tell.
-        name: Names it in results; by default as the function is named.
+        name: Names it in results, and joins the seed. By default, as the function is named.
         minimum: Its least value, if that is known. Results then have a `regret`. From the host,
             values are compared by their distance from it, so that a large offset costs no digits.
         on_device: False calls it from the host in any case, for one that logs its calls.
@@ -69,6 +71,16 @@ class Function:
     def table_key(self) -> str:
         """Equal for functions that must not count as independent problems."""
         return fingerprint((self._digest, self.name))
+
+    @property
+    def stream(self) -> int:
+        """Each name draws its own numbers, or luck on one function would repeat on the next."""
+        return zlib.crc32(self.name.encode())
+
+    def named(self, name: str) -> "Function":
+        renamed = copy.copy(self)
+        renamed.name = name
+        return renamed
 
     @property
     def offset(self) -> float:

@@ -144,6 +144,7 @@ class Holdout:
         if self._splitting is None:
             raise InputError("This Holdout has one split only. Make it with resplit=True.")
         whole, test_size, seed = self._splitting
+        whole = whole._replace(options={"own_stream": True} | whole.options)
         if whole_number("repeat", repeat, minimum=0):
             seed = int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0])
         split = object.__new__(Holdout)

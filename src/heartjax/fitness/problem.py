@@ -1,5 +1,6 @@
 """A table, a model and a metric, as a function from feature masks to fitness."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import FrozenInstanceError, replace
 from functools import cached_property
@@ -74,6 +75,8 @@ class Problem:
         name: Names the problem in results.
         batch: How many subsets will be scored at a time, if they are few. KNN on a CPU then pads
             them less.
+        own_stream: Whether searches draw numbers of this table's own. With the same ones, an
+            optimizer's luck would repeat on similar tables, and a test would count it as skill.
 
     Attributes:
         feature_names: The name of each feature.
@@ -106,6 +109,7 @@ class Problem:
         max_rows: int | None = ProblemSettings.max_rows,
         name: str = "table",
         batch: int | None = None,
+        own_stream: bool = False,
     ):
         frame, groups = as_frame(X), groups_of(X, y, groups)
         labels = as_labels(y, len(frame))
@@ -130,6 +134,7 @@ class Problem:
         usable = without_never(frame, never, together)
         self.rows = choose_rows(usable, self.targets, target, cv, groups, max_rows, seed)
         self.notes = self.rows.notes.copy()
+        self.stream = self._stream() if own_stream else 0
         self._attach()
         if not self.on_kernel:
             self.notes.append(f"Slow path: {self._slow_cause()}, so scikit-learn fits each subset.")
@@ -177,7 +182,8 @@ class Problem:
         rules = self.constraints.described()
         features = (self.feature_names, self.preparation.column_features_, rules)
         weight = self.size_penalty if self.formula is None else self.formula.code
-        return problem_digest(self.task, self.sample, weight, features)
+        stream = (self.stream,) if self.stream else ()
+        return problem_digest(self.task, self.sample, weight, (*features, *stream))
 
     def fitness(self, masks: ArrayLike) -> np.ndarray:
         """Score bool masks `(..., features)`. An empty or forbidden subset scores infinity.
@@ -266,6 +272,11 @@ class Problem:
         if model and kernel and metric.batched:
             return rescaled, DeviceScorer(kernel, model.output(estimator), metric, rescaled, layout)
         return sample, HostScorer(estimator, metric, sample)
+
+    def _stream(self) -> int:
+        """A number from the usable values, whatever their order and their names."""
+        usable = self.constraints.usable[self.preparation.column_features_]
+        return zlib.crc32(np.sort(self.matrix[:, usable].astype("<f4") + 0, axis=None).tobytes())
 
     def _unit_loss(self, targets: np.ndarray) -> float:
         return self.task.target.unit_loss(targets, self.task.metric)

@@ -131,6 +131,8 @@ def _row_texts(means: pd.Series, stds: pd.Series, measure: str) -> tuple[list[st
         style = "z.2e"
     else:
         style = f"z.{2 if measure == 'n_selected' or sizes.min() >= _TWO_PLACES_FROM else PLACES}f"
+    if measure == "seconds" and not stds.any():  # a batch's repeats have one time
+        stds = stds * np.nan
     texts = [
         " ± ".join(format(value, style) for value in cell if not np.isnan(value))
         for cell in zip(means, stds, strict=True)
