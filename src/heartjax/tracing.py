@@ -4,6 +4,7 @@ import contextlib
 import pickle
 import random
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,9 +12,26 @@ import jax
 import numpy as np
 
 from heartjax.errors import InputError
+from heartjax.fingerprint.values import fingerprint_with_arrays
 
 _LIBRARIES = [Path(each).parent for each in (jax.__file__, np.__file__, __file__)]
+_ARRAYS: dict[int, str] = {}  # the last fingerprint of each live array, by its id
 _NEEDS_VALUES = (jax.errors.ConcretizationTypeError, jax.errors.TracerIntegerConversionError)
+
+
+def traced_fingerprint(function: object) -> str:
+    """Return the fingerprint that a function's programs are kept under.
+
+    JAX keeps its float32 copy of a float64 array that has changed in place, so that is dropped.
+    """
+    digest, arrays = fingerprint_with_arrays(function)
+    for array, now in arrays:
+        if id(array) not in _ARRAYS:
+            weakref.finalize(array, _ARRAYS.pop, id(array), None)
+        elif _ARRAYS[id(array)] != now:
+            jax.clear_caches()
+        _ARRAYS[id(array)] = now
+    return digest
 
 
 def draws_on_the_host(function: Callable[..., object], *shapes: object) -> bool:

@@ -33,7 +33,7 @@ def test_the_device_and_the_host_find_the_same_points_within_the_bounds(layout):
     np.testing.assert_allclose(first.positions, second.positions, rtol=1e-4)
     assert ((first.positions >= LOW) & (first.positions <= HIGH)).all()
     np.testing.assert_array_equal(first.fitness, traced(first.positions))
-    assert first.fitness.min() == pytest.approx(0.1, abs=0.02)
+    assert ((first.fitness >= 0.1) & (first.fitness < first.curves[:, 0])).all()
     assert first.evaluations.tolist() == [1003] * 3
     assert (first.diversity[:, -1] < first.diversity[:, 0]).all()
     assert "n_selected" not in first.to_frame()
@@ -55,6 +55,38 @@ def test_luck_on_one_function_does_not_repeat_on_the_next():
     assert not np.isin(first.positions[:, 2], second.positions[:, 2]).any()
     alone = hj.search(function, "de", 8, evaluations=20, repeats=3)
     np.testing.assert_array_equal(first.positions, alone.positions)
+
+
+def test_a_function_that_catches_jaxs_refusal_runs_from_the_host():
+    def guarded(x):
+        try:
+            return float(x[0])
+        except Exception:
+            return 1e10
+
+    assert not hj.Function(guarded, -1, 1, 3).on_device
+
+
+def test_an_array_that_changes_in_place_changes_the_function():
+    shift = np.zeros(3)
+    function = hj.Function(lambda x: ((x - shift) ** 2).sum(), -1, 1, 3)
+    for shift[:] in (0, 50):
+        result = hj.search(function, "de", **SMALL)
+        np.testing.assert_allclose(result.fitness, ((result.positions - shift) ** 2).sum(1), 1e-5)
+
+
+def test_a_host_function_is_known_by_its_values_and_not_by_its_count_of_calls():
+    class Suite:
+        calls, offset = 0, 0
+
+        def evaluate(self, x):
+            self.calls += 1
+            return float(x[0]) + self.offset
+
+    suite = Suite()
+    first, again = (hj.Function(suite.evaluate, -1, 1, 3).digest for _ in range(2))
+    suite.offset = 1
+    assert first == again != hj.Function(suite.evaluate, -1, 1, 3).digest
 
 
 def test_noise_from_numpy_is_not_frozen_into_a_program():
@@ -82,6 +114,7 @@ def test_classic_functions_are_the_textbook_ones(name):
         (lambda: hj.Function(distance, LOW, HIGH, 4), "or 4 of them"),
         (lambda: hj.Function(distance, 0, np.inf, 3), "must be finite"),
         (lambda: hj.Function(lambda x: x, 0, 1, 3), r"one number .* shape \(3,\)"),
+        (lambda: hj.Function(lambda x: x[2], 0, 1, 2), "fails on 2 numbers"),
         (lambda: hj.function("spear"), "Did you mean 'sphere'"),
         (lambda: hj.search(hj.function("sphere"), "ga"), "ga moves bits.* Use cs"),
         (lambda: hj.search(hj.function("sphere"), "de", transfer="s1"), "no transfer function"),

@@ -106,6 +106,15 @@ def test_a_bad_switch_is_named(settings, message):
         hj.optimizer(Hybrid, **settings)
 
 
+def test_a_subclass_may_change_a_default_with_no_annotation():
+    class Wider(Hybrid):
+        neighbours = 7
+
+    assert Wider().settings()["neighbours"] == 7
+    with pytest.raises(hj.InputError, match="from 1 to 10"):
+        hj.optimizer(Wider, neighbours=11)
+
+
 def test_a_local_search_runs_on_subsets_with_flipping_bits_either_way(layout):
     problem = small_problem()
     options = {"population": 4, "repeats": 2, "evaluations": 50, "transfer": "v2"}
@@ -130,15 +139,35 @@ def test_draws_are_fresh_in_every_turn_and_lane():
         def lanes(_):
             return jax.vmap(lambda _: lax.scan(turn, 0.0, jnp.ones(3))[1])(jnp.arange(2))
 
+        def branching(x):
+            return lax.cond(x > 0, draws.uniform, lambda: draws.uniform())
+
+        def until(limit):
+            count, last = lax.while_loop(
+                lambda now: now[0] + draws.uniform() < limit,
+                lambda now: (now[0] + 1, draws.uniform()),
+                (0.0, 0.0),
+            )
+            return last + count - limit
+
+        split = [jax.vmap(each)(jnp.arange(1.0, 4)) for each in (branching, until)]
         total, first = lax.scan(turn, 0.0, jnp.arange(5.0), reverse=True)
         second = lax.scan(turn, 0.0, jnp.arange(5.0), reverse=True)[1]
         looped = lax.fori_loop(0, 4 + (key[0] * 0).astype(int), store, jnp.zeros(4))
-        return total, [first, second, looped, jax.vmap(lanes)(jnp.arange(3)), draws.uniform(3)]
+        return total, [
+            first,
+            second,
+            looped,
+            jax.vmap(lanes)(jnp.arange(3)),
+            draws.uniform(3),
+            *split,
+        ]
 
     totals, found = jax.jit(jax.vmap(with_fresh_draws(draw_everywhere)))(repeat_keys(0, 2))
     numbers = np.concatenate([np.ravel(each) for each in found])
     assert totals.tolist() == [10, 10]
-    assert len(np.unique(numbers)) == len(numbers) == 2 * 63
+    assert len(np.unique(numbers)) == len(numbers) == 2 * 69
+    assert ((numbers > 0) & (numbers < 1)).all()
     assert abs(numbers.mean() - 0.5) < 0.1
 
 

@@ -120,8 +120,6 @@ class Cell:
         sources: Sequence[Searchable] = (
             [self.splits[number] for number in numbers] if self.splits else [self.source]
         )
-        if isinstance(self.source, Function):
-            sources = [self.source.named(self.dataset)]
         spec = replace(spec, repeats=len(numbers) // len(sources))
         firsts = list(numbers[:: spec.repeats])
         found = search_many([problem_of(each) for each in sources], spec, table, progress, firsts)

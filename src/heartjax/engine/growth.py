@@ -10,7 +10,7 @@ _PROTOCOL = ("seed", "iterations", "evaluations", "patience", "time_limit")
 _OF_A_DATASET = ("problem", "model_code", "scorer_code")
 _OF_A_LABEL = ("optimizer", "optimizer_code", "transfer", "transfer_code")
 _IN_WORDS = {
-    "problem": "its data or model",
+    "problem": "its data or model, or its function",
     "model_code": "the model's code or settings",
     "scorer_code": "the scorer's code or settings",
     "optimizer_code": "the optimizer's code",

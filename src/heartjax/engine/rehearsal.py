@@ -1,6 +1,7 @@
 """Trace an optimizer once with no data, to learn how many candidates it proposes."""
 
 import functools
+import inspect
 from typing import Any, NamedTuple
 
 import jax
@@ -59,13 +60,19 @@ def _rehearse(structure: Any, population: int, width: int, code: str | None) -> 
     with explained(optimizer.name, _SWITCHES):
         if code is None:
             jax.eval_shape(steps, *shapes)
-        elif draws_on_the_host(with_fresh_draws(steps), *shapes):
+        elif _makes_a_generator(optimizer) or draws_on_the_host(with_fresh_draws(steps), *shapes):
             raise InputError(
                 f"{optimizer.name} draws from np.random or random. Its methods are traced once, so "
                 "every generation and repeat would get the same numbers. Use draws.uniform, "
                 "draws.normal, draws.integers or draws.permutation."
             )
     return found[0]
+
+
+def _makes_a_generator(optimizer: Optimizer) -> bool:
+    """One that is seeded in a method gives two traces the same numbers, so they do not show it."""
+    methods = inspect.getmembers(type(optimizer), inspect.isfunction)
+    return any({"default_rng", "RandomState"} & set(each.__code__.co_names) for _, each in methods)
 
 
 def _one_generation(

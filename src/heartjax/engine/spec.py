@@ -10,12 +10,13 @@ import numpy as np
 
 from heartjax.engine.rehearsal import Batches, rehearse
 from heartjax.errors import InputError, real_number, seed_number, whole_number
-from heartjax.fingerprint.values import code_fingerprint, fingerprint
+from heartjax.fingerprint.values import code_fingerprint
 from heartjax.optimizers import registry
 from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.curves import transfer_name, transfer_of
 from heartjax.optimizers.transfer import Transfer
 from heartjax.settings import ITERATIONS, SearchSettings
+from heartjax.tracing import traced_fingerprint
 
 MOST_POPULATION = 10_000
 MOST_RECORDED = 10**8  # repeats x iterations: the size of the curves
@@ -85,7 +86,7 @@ class SearchSpec(SearchSettings):
             time_limit=None if seconds is None else real_number("time_limit", seconds, 0),
             encoding=encoding,
             optimizer_code=_current_code(type(chosen)),
-            transfer_code=fingerprint(encoding) if users_own else None,
+            transfer_code=traced_fingerprint(encoding) if users_own else None,
         )
 
     @property

@@ -173,6 +173,7 @@ def sweep_plans(source: Searchable, specs: Iterable[SearchSpec], table: bool | N
 def _cells(
     name: str, source: Searchable, specs: dict[tuple[str, int], SearchSpec], table: bool | None
 ) -> list[Cell]:
+    source = source.named(name) if isinstance(source, Function) else source
     splits = Splits(source) if isinstance(source, Holdout) and source.resplit else None
     plans = sweep_plans(source, specs.values(), table)
     return [

@@ -38,6 +38,13 @@ def code_fingerprint(value: object) -> str | None:
     return digest if walk.met_users_code else None
 
 
+def fingerprint_with_arrays(value: object) -> tuple[str, list[tuple[np.ndarray, str]]]:
+    """Also return each NumPy array that `value` reaches, with its own fingerprint."""
+    walk = _Walk()
+    digest = walk.digest(value)
+    return digest, [each for each in walk.seen() if isinstance(each[0], np.ndarray)]
+
+
 class _Walk:
     def __init__(self) -> None:
         self.met_users_code = False
@@ -55,6 +62,9 @@ class _Walk:
                 self._depth -= 1
                 self._seen[id(value)] = value, _hash(" ".join(digests).encode())
         return self._seen[id(value)][1]
+
+    def seen(self) -> list[tuple[Any, str]]:
+        return list(self._seen.values())
 
     def _parts(self, value: Any) -> list[object]:
         """What `value` is made of."""

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from heartjax.errors import look_up, whole_number
-from heartjax.fitness.function import Function
+from heartjax.fitness.function import Function, spread_evenly
 
 DIMENSIONS = 30
 _SHIFTED = "shifted_"
@@ -54,8 +54,7 @@ class _Shifted:
     bound: float
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        # Multiples of the golden ratio spread evenly, and are the same in every release of NumPy.
-        shares = np.arange(1, len(x) + 1) * (np.sqrt(5) - 1) / 2 % 1
+        shares = spread_evenly(len(x))
         return self.centred(x - np.float32(_SHIFT_SHARE * self.bound * (2 * shares - 1)))
 
 

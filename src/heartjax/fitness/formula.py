@@ -1,18 +1,17 @@
 """A user's own way to join a subset's loss and its size."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from heartjax.errors import InputError
-from heartjax.fingerprint.values import fingerprint
 from heartjax.fitness.arrays import Array
 from heartjax.hints import Formula
 from heartjax.settings import ProblemSettings
-from heartjax.tracing import draws_on_the_host, explained
+from heartjax.tracing import draws_on_the_host, explained, traced_fingerprint
 
 _PIECE = 2**10  # the host's arrays go through one program of this size
 
@@ -22,7 +21,7 @@ _PIECE = 2**10  # the host's arrays go through one program of this size
 class UsersFormula:
     """`code` is the function's fingerprint, so that a changed constant gets a new program."""
 
-    function: Formula
+    function: Formula = field(hash=False)  # not every callable can be hashed
     code: str
 
     @classmethod
@@ -31,7 +30,7 @@ class UsersFormula:
             raise InputError(f"formula must be a function of loss and share, not {function!r}.")
         if size_penalty != ProblemSettings.size_penalty:
             raise InputError("formula takes the place of size_penalty. Give one of them.")
-        formula, piece = cls(function, fingerprint(function)), np.zeros(_PIECE, np.float32)
+        formula, piece = cls(function, traced_fingerprint(function)), np.zeros(_PIECE, np.float32)
         try:
             with explained("formula"):
                 if draws_on_the_host(function, piece[0], piece[0]):

@@ -1,7 +1,6 @@
 """A continuous objective, for the optimizers that otherwise search subsets."""
 
 import copy
-import re
 import zlib
 from collections.abc import Callable
 from functools import cached_property
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from heartjax.errors import InputError, real_number, whole_number
 from heartjax.fingerprint.values import fingerprint
-from heartjax.tracing import draws_on_the_host
+from heartjax.tracing import draws_on_the_host, traced_fingerprint
 
 MOST_DIMENSIONS = 10**6
 _WIDEST = 1e30  # so that sums of coordinates stay finite
@@ -57,20 +56,17 @@ class Function:
         self.dimensions = len(self.low)
         self.minimum = None if minimum is None else real_number("minimum", minimum)
         self.on_device = bool(on_device) and self._traces()
-        # An object from compiled code may show what it is only in its `repr`.
-        shown = "" if self.on_device else re.sub(r"0x[0-9a-fA-F]+", "", repr(function))
-        self._digest = fingerprint((function, shown, self.low, self.high, self.minimum))
 
     @property
     def digest(self) -> str:
-        """A hash of its code, its data and its box. Saved results are found by it."""
-        # From the host it may count its calls, as the CEC suites do, so the first hash stands.
-        return fingerprint((self._digest, self.function)) if self.on_device else self._digest
+        """A hash of its box and of what it computes. Saved results are found by it."""
+        computed = traced_fingerprint(self.function) if self.on_device else self._behaviour
+        return fingerprint((computed, self.low, self.high, self.minimum))
 
-    @cached_property
+    @property
     def table_key(self) -> str:
         """Equal for functions that must not count as independent problems."""
-        return fingerprint((self._digest, self.name))
+        return fingerprint((self.name, self.low, self.high))
 
     @property
     def stream(self) -> int:
@@ -109,17 +105,43 @@ class Function:
         where = "on the device" if self.on_device else "from the host"
         return f"Function({self.name}, {self.dimensions:,} dimensions, {where})"
 
+    @cached_property
+    def _behaviour(self) -> str:
+        """Objects from the suites count their calls, or hide their data, so values must tell."""
+        first, *others, again = self(self._probes()[[0, 1, 2, 0]])
+        if first != again and not np.isnan(first):  # noisy
+            return fingerprint(self.function)
+        values = [f"{value:.9g}" for value in (first, *others)]
+        return fingerprint((getattr(self.function, "__code__", None), values))
+
+    def _probes(self) -> np.ndarray:
+        """Three points in the box."""
+        shares = spread_evenly(3 * self.dimensions).reshape(3, -1)
+        return (self.low + shares * (self.high - self.low)).astype(np.float32)
+
     def _traces(self) -> bool:
-        point = jax.ShapeDtypeStruct((self.dimensions,), jnp.float32)
+        point = self._probes()[0]
+        traced_fingerprint(self.function)
+
+        def value(x: jax.Array) -> jax.Array:
+            return jnp.asarray(self.function(x))
+
         try:
             # In a program, noise would be drawn only once.
-            if draws_on_the_host(lambda x: jnp.asarray(self.function(x)), point):
+            if draws_on_the_host(value, point):
                 return False
-            shape = jax.eval_shape(lambda x: jnp.asarray(self.function(x)), point).shape
+            traced = jax.jit(value)(point)
         except Exception:  # each library refuses a traced array in its own way
             return False
-        self._one_number(np.zeros(shape))
-        return True
+        try:
+            called = self.function(point.copy())
+        except IndexError as error:  # JAX would take the last coordinate instead
+            raise InputError(f"{self.name} fails on {self.dimensions} numbers: {error}") from error
+        except (AttributeError, TypeError):  # it takes JAX's arrays only
+            called = traced
+        # They differ if the function caught JAX's refusal, and returned something else.
+        pair = self._one_number(traced), self._one_number(called)
+        return bool(np.isclose(*pair, rtol=1e-2, atol=1e-4, equal_nan=True))
 
     def _one_number(self, value: object) -> float:
         array = np.asarray(value)
@@ -127,6 +149,11 @@ class Function:
             found = f"shape {array.shape}" if array.size != 1 else repr(value)
             raise InputError(f"{self.name} must return one number for a point, not {found}.")
         return float(array.item())
+
+
+def spread_evenly(count: int) -> np.ndarray:
+    """Numbers from 0 to 1: multiples of the golden ratio, the same in every release of NumPy."""
+    return np.arange(1, count + 1) * (np.sqrt(5) - 1) / 2 % 1
 
 
 def _name_of(function: object) -> str:

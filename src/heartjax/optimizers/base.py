@@ -10,7 +10,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from heartjax.optimizers.draws import Draws, Shape, stable_order
-from heartjax.optimizers.settings import Setting, checked, declared_types
+from heartjax.optimizers.settings import Setting, checked, declared_types, keep_inherited_settings
 from heartjax.optimizers.settings import setting as setting
 
 
@@ -124,6 +124,7 @@ class Optimizer:
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
+        keep_inherited_settings(cls)
         kind: Any = dataclasses.dataclass(frozen=True)(cls)
         types = declared_types(kind)
         traced = [name for name in types if types[name] is float]

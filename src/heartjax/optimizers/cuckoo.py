@@ -34,9 +34,9 @@ class CuckooSearch(Optimizer):
     beta: float = setting(1.5, 0.3, 1.99)
 
     def phases(self) -> Sequence[Phase]:
-        return [Phase(self.fly, accept_greedily), Phase(self.abandon, accept_greedily)]
+        return [Phase(self.propose, self.accept), Phase(self.abandon, self.accept)]
 
-    def fly(self, state: State, draws: Draws) -> Proposed:
+    def propose(self, state: State, draws: Draws) -> Proposed:
         x, g = state.population.positions, state.best.positions[None]
         steps = self.step_scale * draws.levy(x.shape, self.beta) * draws.normal(x.shape)
         return x + steps * (x - g), ()
@@ -46,6 +46,8 @@ class CuckooSearch(Optimizer):
         gaps = nest_gaps(x, draws)
         steps = draws.uniform(()) * gaps
         return x + jnp.where(draws.uniform(x.shape) > self.pa, steps, 0.0), ()
+
+    accept = staticmethod(accept_greedily)
 
 
 def nest_gaps(x: jax.Array, draws: Draws) -> jax.Array:

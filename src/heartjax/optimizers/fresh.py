@@ -7,6 +7,7 @@ that it differs by turn.
 
 import functools
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ from jax import lax
 from jax.extend import core
 from jax.interpreters import batching, mlir
 
+_TRACING = ContextVar("tracing", default=False)
 _salt = core.Primitive("heartjax_salt")
 _salt.def_impl(lambda key: key)
 _salt.def_abstract_eval(lambda key: key)
@@ -31,7 +33,7 @@ def scramble(bits: jax.Array) -> jax.Array:
 
 def salted(key: jax.Array) -> jax.Array:
     """Return `key`, or inside a loop or a `vmap` another key for each turn and lane."""
-    return _salt.bind(key)
+    return _salt.bind(key) if _TRACING.get() else key
 
 
 def with_fresh_draws(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,7 +41,11 @@ def with_fresh_draws(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def run(*arguments: Any) -> Any:
         anew = functools.partial(function)  # JAX would reuse an earlier trace of `function`
-        program, shapes = jax.make_jaxpr(anew, return_shape=True)(*arguments)
+        token = _TRACING.set(True)
+        try:
+            program, shapes = jax.make_jaxpr(anew, return_shape=True)(*arguments)
+        finally:
+            _TRACING.reset(token)
         results = _run(program, jax.tree.leaves(arguments), ())
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
@@ -52,10 +58,10 @@ def _mixed(key: jax.Array, number: jax.Array) -> jax.Array:
 
 def _in_lanes(axis: Any, keys: Sequence[jax.Array], mapped: Sequence[int | None]) -> Any:
     [key], [dimension] = keys, mapped
-    if dimension is not None:  # each lane has its own key, as each repeat does
-        return _salt.bind(key), dimension
-    lanes = lax.broadcasted_iota(jnp.uint32, (axis.size, *key.shape), 0)
-    return _salt.bind(_mixed(key[None], lanes)), 0
+    # Within a `cond`, JAX has given each lane a copy.
+    keys_by_lane = key[None] if dimension is None else jnp.moveaxis(key, dimension, 0)
+    lanes = lax.broadcasted_iota(jnp.uint32, (axis.size, *keys_by_lane.shape[1:]), 0)
+    return _salt.bind(_mixed(keys_by_lane, lanes)), 0
 
 
 # Only this kind of rule is also asked about values that all lanes share.
@@ -133,10 +139,17 @@ def _while(parameters: dict[str, Any], inputs: list[Any], turns: Turns) -> list[
     end = middle + parameters["body_nconsts"]
 
     def goes_on(now: tuple[jax.Array, list[Any]]) -> jax.Array:
-        return _run(parameters["cond_jaxpr"], [*inputs[:middle], *now[1]], (*turns, now[0]))[0]
+        arguments = [*inputs[:middle], *now[1]]
+        return jnp.asarray(_run(parameters["cond_jaxpr"], arguments, (*turns, now[0]))[0])
 
     def turn(now: tuple[jax.Array, list[Any]]) -> tuple[jax.Array, list[Any]]:
-        arguments = [*inputs[middle:end], *now[1]]
-        return now[0] + 1, _run(parameters["body_jaxpr"], arguments, (*turns, now[0]))
+        results = _run(parameters["body_jaxpr"], [*inputs[middle:end], *now[1]], (*turns, now[0]))
+        if (lanes := goes_on(now)).ndim:  # under `vmap`, a lane that has ended keeps its values
+            results = [
+                jnp.where(lax.expand_dims(lanes, range(lanes.ndim, new.ndim)), new, old)
+                for new, old in zip(results, now[1], strict=True)
+            ]
+        return now[0] + 1, results
 
-    return lax.while_loop(goes_on, turn, (jnp.uint32(0), inputs[end:]))[1]
+    first = (jnp.uint32(0), inputs[end:])
+    return lax.while_loop(lambda now: jnp.any(goes_on(now)), turn, first)[1]

@@ -1,6 +1,7 @@
 """An optimizer's settings: numbers that are data, and switches that shape its program."""
 
 import dataclasses
+import inspect
 import math
 import typing
 from collections.abc import Iterable
@@ -23,6 +24,17 @@ def setting(
     """Declare a setting with its allowed range, or with its `choices`."""
     limits = {"low": low, "high": high, "choices": None if choices is None else tuple(choices)}
     return dataclasses.field(default=default, metadata=limits)
+
+
+def keep_inherited_settings(kind: type) -> None:
+    """A dataclass would ignore a new default that has no annotation, as in `weight = 0.9`."""
+    annotations = inspect.get_annotations(kind)
+    for inherited in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
+        if (name := inherited.name) in vars(kind) and name not in annotations:
+            annotations[name], default = inherited.type, vars(kind)[name]
+            if not isinstance(default, dataclasses.Field):
+                setattr(kind, name, dataclasses.field(default=default, metadata=inherited.metadata))
+    kind.__annotations__ = annotations
 
 
 def declared_types(kind: Any) -> dict[str, object]:

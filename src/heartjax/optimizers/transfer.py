@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
@@ -53,7 +53,7 @@ class Threshold:
 class SetBits:
     """Positions lie in [-6, 6], and an S-shaped curve gives the chance that a bit is set."""
 
-    curve: Curve
+    curve: Curve = field(hash=False)  # not every callable can be hashed
     space = Space(-LIMIT, LIMIT)
     keeps_bits = False
 
@@ -72,7 +72,7 @@ class SetBits:
 class FlipBits:
     """Positions are bits, and a V-shaped curve of the move gives the chance that one flips."""
 
-    curve: Curve
+    curve: Curve = field(hash=False)  # not every callable can be hashed
     space = Space(0.0, 1.0, flips=True)
     keeps_bits = True
 
