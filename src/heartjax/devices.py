@@ -5,8 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import threading
-import time
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
@@ -37,11 +35,11 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
 
     A call that compiles, or that waits while another thread does, is left out of a search's time.
     """
-    tracers: dict[Hashable, int] = {}  # for each static argument, the thread that is compiling it
+    compilations = clock.Compilations()
 
     @functools.wraps(function)
     def traced(static: Hashable, *arguments: Any) -> T:
-        tracers[static] = threading.get_ident()
+        compilations.begin(static)
         return function(static, *arguments)
 
     @functools.cache
@@ -50,14 +48,8 @@ def compiled(function: Callable[..., T]) -> Callable[..., T]:
         return jax.jit(traced, static_argnums=0, compiler_options=options)
 
     def call(static: Hashable, *arguments: Any) -> T:
-        began, waits = time.perf_counter(), bool(tracers) and static in tracers
-        try:
+        with compilations.left_out(static):
             return jitted()(static, *arguments)
-        finally:
-            if waits or (tracers and static in tracers):
-                clock.leave_out(began)
-                if tracers.get(static) == threading.get_ident():
-                    tracers.pop(static, None)
 
     return call
 

@@ -54,3 +54,18 @@ def test_overlapping_pauses_are_left_out_once(monkeypatch):
             clock.leave_out(since)
     monkeypatch.undo()
     assert watch.seconds == 5
+
+
+def test_two_threads_that_compile_one_program_are_both_left_out():
+    compilations, both_began = clock.Compilations(), Barrier(2)
+
+    def pauses(compiles):
+        with clock.Stopwatch() as watch, compilations.left_out("program"):
+            if compiles:
+                compilations.begin("program")
+                both_began.wait()
+        return len(watch.pauses)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(pauses, [True, True])) == [1, 1]
+    assert pauses(False) == 0

@@ -14,6 +14,7 @@ from heartjax.data.dataset import Dataset
 from heartjax.data.words import counted
 from heartjax.engine.store import Store
 from heartjax.errors import InputError
+from heartjax.fitness.class_measures import positive_class
 from heartjax.fitness.classic_functions import DIMENSIONS, function
 from heartjax.fitness.function import Function
 from heartjax.fitness.holdout import Holdout
@@ -75,9 +76,16 @@ def _table_entry(name: str, path: str, data: Dataset, holdout: Holdout) -> Entry
         "target": data.y.name,
         "candidates": problem.feature_names,
         "metric": problem.metric,
-        "notes": [*data.notes, *problem.notes, *scored_class_note(holdout)],
+        "notes": [*data.notes, *problem.notes, *_class_notes(holdout)],
     }
     return Entry(holdout, data.digest, f"{name}: {rows} and {features}.", facts)
+
+
+def _class_notes(holdout: Holdout) -> list[str]:
+    if len(classes := holdout.task.classes) != 2:
+        return []
+    positive = classes.tolist()[positive_class(holdout.task.metric, classes)]
+    return [f"Held-out F1 and sensitivity are those of {positive!r}.", *scored_class_note(holdout)]
 
 
 def own_functions(path: str) -> list[Function]:

@@ -88,11 +88,13 @@ class BenchmarkTask(Task[BenchmarkTaskSettings]):
             else "All repeats share one split"
         )
         joined = settings.formula or f"a size penalty of {settings.size_penalty:g}"
+        model = ", ".join(f"{name}={value}" for name, value in settings.model.items())
         return [
             f"{runs} dataset, from seed {settings.seed}.",
             f"{split}. It holds out {percent(settings.test_size)} of the rows from the search.",
             f"Fitness joins the loss of {in_words(problem.task.estimator)} on the other rows "
-            f"(cv={settings.cv}) and the subset's size, by {joined}.",
+            f"({model.removeprefix('name=')}, cv={settings.cv}) and the subset's size, "
+            f"by {joined}.",
         ]
 
     def _check(self, results: Sweep) -> CrossCheck:

@@ -25,7 +25,7 @@ from heartjax.data.dataset import Dataset
 from heartjax.data.loading import load
 from heartjax.engine.spec import SearchSpec
 from heartjax.engine.sweep import sweep_specs
-from heartjax.errors import InputError
+from heartjax.errors import InputError, unknown
 from heartjax.fingerprint.values import fingerprint
 from heartjax.fitness.holdout import Holdout
 from heartjax.fitness.models.registry import named_model
@@ -191,6 +191,10 @@ def own_object(path: str) -> Any:
     try:
         return get_object(path)
     except (ImportError, ValueError) as error:
+        module, _, name = path.rpartition(".")
+        if module in sys.modules:
+            names = (each for each in vars(sys.modules[module]) if not each.startswith("_"))
+            raise unknown(f"name in {module}:", name, names) from error
         raise InputError(
             f"Cannot import {path!r} ({error.__cause__ or error}). Give module.name, with the "
             "module installed or in the current folder."

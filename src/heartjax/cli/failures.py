@@ -14,6 +14,13 @@ def explain(error: BaseException) -> str:
         group, _, name = error.missing_cfg_file.partition("/")  # type: ignore[attr-defined]
         hint = " For a file, set data.path." if group == "data" else ""
         return f"{unknown(group, name, error.options)}{hint}"  # type: ignore[attr-defined]
+    if found := re.search(r"Could not load 'optimizer/(.*?)'", text):
+        from heartjax.optimizers.registry import OPTIMIZERS  # `--help` must not wait for JAX
+
+        return str(unknown("optimizer", found[1], [*OPTIMIZERS, "custom"]))
+    if type(error).__name__ == "MissingMandatoryValue" and "_target_" in text:
+        key = getattr(error, "full_key", "_target_")
+        return f"Name your own class, as in {key}=my_module.MyClass."
     if isinstance(error, OSError) and error.strerror:
         where = f": {error.filename}" if error.filename else ""
         return f"{error.strerror}{where}. Fix that, and run again on the same output folder."

@@ -141,7 +141,9 @@ def _run_many(app: Hydra, name: str, overrides: list[str]) -> int:
             status = summarise(folder, done, [each.message for each in failures])
     except ConfigCompositionException as error:
         if key := missing_key(error):
-            raise InputError(f"Not every job has the setting {key}. Run them apart.") from error
+            cure = ", or in one job: optimizer=[a,b]" * key.startswith("optimizer.")
+            message = f"Not every job has the setting {key}. Run them apart{cure}."
+            raise InputError(message) from error
         raise
     if done and (folder / _TUNED).exists():
         terminal.say(f"The sweeper's best settings: {folder / _TUNED}")

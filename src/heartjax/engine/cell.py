@@ -1,5 +1,6 @@
 """One search of a sweep: run the repeats that it lacks, and score them on the held-out rows."""
 
+import contextlib
 import gc
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,9 @@ from heartjax.fitness.problem import Problem, as_problem
 from heartjax.hints import Progress
 
 Searchable = Problem | Holdout | Function
+
+# Threads gain nothing on these, and scikit-learn's would upset each other's warning filters.
+_QUICK_FITS = threading.Lock()
 
 
 def problem_of(source: Searchable) -> Problem | Function:
@@ -131,7 +135,8 @@ class Cell:
         )
         if not isinstance(source, Holdout):
             return result
-        scores, measures = source.measure(result.masks)
+        with _QUICK_FITS if source.problem.on_kernel else contextlib.nullcontext():
+            scores, measures = source.measure(result.masks)
         result = replace(result, test_scores=scores, test_measures=measures)
         if not self.splits:
             return result

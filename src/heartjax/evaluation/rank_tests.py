@@ -37,6 +37,10 @@ class Friedman(NamedTuple):
     p_value: float
     method: str  # how the p-value was found
 
+    def in_words(self) -> str:
+        at_floor = self.method.endswith("permutations") and self.p_value <= 1 / (1 + _SHUFFLES)
+        return f"p {'at most' if at_floor else '='} {self.p_value:.3g}"
+
 
 def ranked(values: ArrayLike, noise: float = _VALUE_NOISE) -> np.ndarray:
     """Rank a row from 1 up. Values tie if only the noise of float arithmetic parts them."""

@@ -43,10 +43,8 @@ def by_chance(datasets: int) -> str:
     if datasets == 1:
         return ""
     return (
-        f"Each dataset is tested on its own, so among equal optimizers chance would put a win or a "
-        f"loss on up to {ALPHA * datasets:.3g} of the {datasets} datasets on average, and on some "
-        f"dataset in up to {1 - (1 - ALPHA) ** datasets:.0%} of studies. The counts are no test of "
-        "an overall winner."
+        f"Among equal optimizers, up to {1 - (1 - ALPHA) ** datasets:.0%} of studies of {datasets} "
+        "datasets show some win or loss by chance. The counts are no test of an overall winner."
     )
 
 
@@ -99,8 +97,8 @@ class Findings:
         whose = " over the control's pairs" if len(self.by_dataset) else ""
         sentences = [f"{self.pair_tests} {over}, with Holm's correction{whose}."]
         if self.friedman:
-            _, p_value, how = self.friedman
-            sentences.insert(0, f"Friedman's test: p = {p_value:.3g} ({how}). Pairs:")
+            found, how = self.friedman.in_words(), self.friedman.method
+            sentences.insert(0, f"Friedman's test: {found} ({how}). Pairs:")
         if self.stopped and (self.pairs["p_holm"] < ALPHA).any():
             sentences.append("As Friedman's test finds no difference, every pair counts as a tie.")
         if len(contest.complete) > self.datasets:
@@ -161,7 +159,7 @@ class Findings:
         if self.friedman is None:
             return ""
         found = f"no difference {_AT_LEVEL}" if self.stopped else "that the optimizers differ"
-        return f"Friedman's test finds {found} (p = {self.friedman.p_value:.3g})."
+        return f"Friedman's test finds {found} ({self.friedman.in_words()})."
 
     def _winners(self) -> str:
         if self.stopped:

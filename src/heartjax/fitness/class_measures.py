@@ -25,11 +25,11 @@ def score_and_measures(
         if output is None
         else metric.compare(truth, output)
     )
-    positive = _positive(metric, task.classes) if n_classes == 2 else None
+    positive = positive_class(metric, task.classes) if n_classes == 2 else None
     return score, *_from_counts(truth, predicted, positive), _auc(truth, ranking)
 
 
-def _positive(metric: Metric, classes: np.ndarray) -> int:
+def positive_class(metric: Metric, classes: np.ndarray) -> int:
     """A metric of one class, such as f1, has chosen it already."""
     if metric.binary:
         return getattr(metric.reference, "keywords", {}).get("pos_label", 1)

@@ -73,7 +73,10 @@ def _ranking(tests: dict[str, Comparison]) -> list[str]:
     for measure, each in tests.items():
         best = each.ranks.index[each.ranks == each.ranks.min()].tolist()
         who = "all tie" if len(best) == len(each.ranks) else name_list(best)
-        firsts.append(f"First in the ranking by {measure_words(measure)}: {who}.")
+        alike = any(len(group) == len(each.ranks) > len(best) for group in each.groups)
+        unclear = alike and (each.pairs["outcome"] == "tie").all()
+        doubt = ", which may be chance" * bool(unclear)
+        firsts.append(f"First in the ranking by {measure_words(measure)}: {who}{doubt}.")
     return [" ".join(firsts), next(iter(tests.values())).verdict]
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and tables do not need it
 FIGURE_FORMATS = ("png", "pdf", "svg")
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[-=+@\t\r]")
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|$&~#])")
+# Publishers refuse the Type 3 fonts that a PDF would otherwise get.
+_SAVING: Any = {"svg.fonttype": "none", "svg.hashsalt": "heartjax", "pdf.fonttype": 42}
 _RC_LOCK = threading.Lock()  # matplotlib's settings are global
 
 
@@ -64,7 +66,7 @@ def figure_bytes(figure: "Figure", kind: str, dpi: int = 200) -> bytes:
     buffer = io.BytesIO()
     with (
         _RC_LOCK,
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "heartjax"}),
+        matplotlib.rc_context(_SAVING),
         ExitStack() as quiet,
     ):
         # Warning filters are global too, so other threads leave them alone.

@@ -58,8 +58,6 @@ def _parts(table: Table) -> list[str]:
         # Fixed widths align the heading in one run of LaTeX, and make long text wrap.
         spec = "".join(f"{'LR'[printed.numeric[each]]}{{{widths[each]}pt}}" for each in columns)
         head, body = _lines(printed, columns, breakable=True)
-        if _height(printed) <= _MOST_UNBROKEN_LINES:  # the star keeps a row with the next
-            body = [line + "*" * line.endswith(r"\\") for line in body]
         caption = rf"\caption{{{escaped(table.caption)}}}\\"
         if at:
             caption = r"\caption[]{continued}\\"
@@ -71,6 +69,8 @@ def _parts(table: Table) -> list[str]:
             *body,
             r"\end{longtable}",
         ]
+        if _height(printed) <= _MOST_UNBROKEN_LINES:  # keep it on one page
+            lines = [r"\noindent\begin{minipage}{\textwidth}", *lines, r"\end{minipage}\bigskip"]
         parts.append("\n".join(lines))
     return parts
 
