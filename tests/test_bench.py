@@ -30,4 +30,4 @@ def test_the_modelled_benchmark_traces_a_kernel_and_a_chunk(monkeypatch):
     assert 2 < gpu_model._solver_steps(case) < 10
     assert gpu_model._kernel(case, T4, 5).shape == (64,)
     _, chunk = gpu_model._search(case, {"optimizer": "cs", "population": 4, "repeats": 3}, 2, T4)
-    assert chunk.bests.shape == (6, 50)
+    assert chunk.trace.bests.shape == (6, 50)

@@ -1,6 +1,6 @@
 """Small problems of one shape, so that the tests share compiled programs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax
 import numpy as np
@@ -37,6 +37,9 @@ SUBMITTED = []
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class _WatchedObjective(KernelObjective):
+    # To jaxlib 0.10.2, it would otherwise equal its base, and might get that one's program.
+    watched: bool = field(default=True, metadata={"static": True})
+
     def __call__(self, memory, choices, owners, wanted):
         masks = self.masks_of(choices, owners)
         jax.debug.callback(lambda each: SUBMITTED.append(np.concatenate(np.array(each))), masks)

@@ -3,12 +3,12 @@ import pytest
 from engine.samples import assert_same_search, small_problem, small_search, watched
 
 import heartjax as hj
-from heartjax.optimizers.registry import OPTIMIZERS
 
 pytestmark = pytest.mark.usefixtures("layout")
 
 RULES = {"max_features": 4, "always": ["f5"], "never": ["f0"]}
-CASES = [*((name, "threshold") for name in OPTIMIZERS), ("pso", "s2"), ("hho", "v2")]
+# The driver meets the constraints, so a few optimizers stand for all.
+CASES = [("cs", "threshold"), ("auto", "threshold"), ("pso", "s2"), ("hho", "v2")]
 
 
 @pytest.mark.parametrize(("name", "transfer"), CASES)

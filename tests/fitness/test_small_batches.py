@@ -31,7 +31,7 @@ def test_distances_are_equal_to_the_last_bit(problem):
     def each_way(data, panel, masks, lists):
         terms = distances.pair_terms(data, panel, 1).reshape(WIDTH, -1)
         return (
-            distances.by_look_up(masks, 4, layout)(terms)[0],
+            distances.by_look_up(masks, 4, layout)(terms)[0].ravel(),
             distances.masked_distances(data, masks[:1], 4, panel)(1).ravel(),
             [distances.listed_distances(data, each, panel)(1)[0] for each in lists],
         )

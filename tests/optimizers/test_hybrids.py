@@ -115,7 +115,7 @@ def test_a_subclass_may_change_a_default_with_no_annotation():
         hj.optimizer(Wider, neighbours=11)
 
 
-def test_a_local_search_runs_on_subsets_with_flipping_bits_either_way(layout):
+def test_a_local_search_runs_on_subsets_with_flipping_bits_either_way():
     problem = small_problem()
     options = {"population": 4, "repeats": 2, "evaluations": 50, "transfer": "v2"}
     direct, looked_up = (

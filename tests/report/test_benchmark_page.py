@@ -25,7 +25,9 @@ def test_the_page_opens_with_the_ranking_and_ends_with_the_protocol(page):
     assert "by fitness: mine" in page.answer[0] and "by held-out score: mine" in page.answer[0]
     assert any("search's own score" in each for each in page.answer)
     assert any("too few" in each for each in page.answer)
-    names = [each.name for each in page.sections[0].items]
+    second_verdict, *shown = page.sections[0].items
+    assert "held-out score" in second_verdict and second_verdict not in page.answer
+    names = [each.name for each in shown]
     assert names == ["ranks", "critical_difference_fitness", "critical_difference_test_score"]
     note, datasets, _ = page.sections[-1].items
     assert note == "Seed 7."

@@ -30,10 +30,10 @@ def objective(result: Record) -> float:
     That is the mean over a sweep's searches, or else that of the chosen subset. It is infinite
     for a task without one.
     """
-    is_sweep = result["settings"]["task"] in SWEEPING_TASKS
-    values: list[Any] = (
-        [row["fitness_mean"] for row in result["summary"]] if is_sweep else [result.get("fitness")]
-    )
+    task = result["settings"]["task"]
+    values: list[Any] = [result.get("fitness") if task in ("select", "exhaustive") else None]
+    if task in SWEEPING_TASKS:
+        values = [row["fitness_mean"] for row in result["summary"]]
     return math.inf if None in values else statistics.fmean(values)
 
 
