@@ -43,7 +43,7 @@ def test_each_dataset_is_tested_in_pairs_where_splits_are_shared(split, test):
         np.testing.assert_allclose(rows["p_holm"], holm([test(own, b).pvalue for b in rivals]))
         np.testing.assert_allclose(rows["difference"], (own - rivals).mean(axis=1))
     assert found.tally.loc["ssa"].tolist() == ([2, 0, 0] if split else [0, 2, 0])
-    assert "up to 0.1 of the 2 datasets" in found.method
+    assert "up to 10% of studies of 2 datasets" in found.method
     alone = hj.compare(shuffled[shuffled["dataset"] == "d0"][lambda f: f["optimizer"] != "ssa"])
     assert alone.pairs["p_value"].item() == pytest.approx(test(*values[0, :2]).pvalue)
 

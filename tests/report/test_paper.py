@@ -45,7 +45,7 @@ def test_a_measures_table_has_means_marks_and_counts(tables):
         ["W/T/L", "", "1/0/1", "1/1/0"],
         ["Mean rank", "1.75", "2.00", "2.25"],
     ]
-    assert "chance would" in tables["fitness"].caption
+    assert "by chance" in tables["fitness"].caption
     assert (tables["test_score"].printed().bold == tables["fitness"].printed().bold).all()
     assert tables["wins_fitness"].frame.loc["x&y"].tolist() == [1, 0, 1, 1, 1, "tie"]
     np.testing.assert_allclose(tables["p_values_fitness"].frame.loc["b%"], 2 * 2 / 2**8)
