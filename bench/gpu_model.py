@@ -27,7 +27,7 @@ from heartjax.settings import SearchSettings
 _USABLE = 0.75  # the share of a GPU's memory that JAX allows itself
 _HOST_SECONDS = 1e-3  # allowed for the host's work between two chunks
 _SMALL_GPU = Layout(gpu=True, memory=2**31)
-_SET_UP = """It needs XLA's GPU compiler, which is about 6 GB. With Python 3.12 or later:
+_SET_UP = """It needs XLA's GPU compiler, which is about 6 GB:
   python3 -m venv .venv-gpu-model && .venv-gpu-model/bin/pip install -r bench/gpu-model.txt
   .venv-gpu-model/bin/python -m bench gpu-model"""
 

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,23 +14,18 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from heartjax import clock, threads
 
-T = TypeVar("T")
-Shared = TypeVar("Shared")
-Share = TypeVar("Share")
-
 _AXIS = "devices"
 _MOST_GPU_PROGRAMS = 4  # each may fill a workspace, which is an eighth of the memory
 
 # XLA's own CPU threading splits each small operation, at half the speed of giving every core a
-# whole tile. Before JAX 0.11 it also drops every `optimization_barrier`, unless that pass is off.
-# These options apply to one program at a time.
+# whole tile. These options apply to one program at a time.
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
 
 
-def compiled(function: Callable[..., T]) -> Callable[..., T]:
+def compiled[T](function: Callable[..., T]) -> Callable[..., T]:
     """`jax.jit` for a function whose first argument is static.
 
     A call that compiles, or that waits while another thread does, is left out of a search's time.
@@ -94,12 +89,14 @@ def idle_gpu_note() -> str | None:
     )
 
 
-def replicate(tree: T) -> T:
+def replicate[T](tree: T) -> T:
     """Copy arrays to every local device."""
     return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec()))
 
 
-def per_device(function: Callable[[Shared, Share], T]) -> Callable[[Shared, Share], T]:
+def per_device[Shared, Share, T](
+    function: Callable[[Shared, Share], T],
+) -> Callable[[Shared, Share], T]:
     """Run `function(shared, share)` on each device, for its share of a first axis."""
     split = PartitionSpec(_AXIS)
     return jax.shard_map(
@@ -107,7 +104,7 @@ def per_device(function: Callable[[Shared, Share], T]) -> Callable[[Shared, Shar
     )
 
 
-def run_rounds(
+def run_rounds[Shared, Share](
     function: Callable[[Shared, Share], jax.Array],
     shared: Shared,
     tile_at: Callable[[int], Share],
@@ -133,7 +130,7 @@ def run_rounds(
         yield results
 
 
-def run_tiles(
+def run_tiles[Shared, Share](
     function: Callable[[Shared, Share], jax.Array],
     shared: Shared,
     tile_at: Callable[[int], Share],

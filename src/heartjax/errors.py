@@ -4,9 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
-from typing import TypeVar
 
-T = TypeVar("T")
 _MOST_LISTED = 20
 
 
@@ -24,7 +22,7 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'none'}.")
 
 
-def look_up(kind: str, name: object, registry: Mapping[str, T]) -> T:
+def look_up[T](kind: str, name: object, registry: Mapping[str, T]) -> T:
     """Return `registry[name]`, or raise the error that lists the choices."""
     if not isinstance(name, str) or name not in registry:
         raise unknown(kind, name, registry)

@@ -3,15 +3,12 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 
 from heartjax.errors import unknown
 from heartjax.workers import share_the_gpu_among_workers
-
-T = TypeVar("T")
 
 VARIABLE = "HEARTJAX_LAYOUT"
 _HOST_BYTES = 2 * 2**30  # what a CPU counts as, so that its tiles are the same on any machine
@@ -53,7 +50,7 @@ class Layout:
         """About how many times faster than a CPU the device scores, by the same rule of thumb."""
         return max(1, self.memory / _HOST_BYTES)
 
-    def stored(self, compute: Callable[[], T], index: jax.Array) -> T:
+    def stored[T](self, compute: Callable[[], T], index: jax.Array) -> T:
         """Return `compute()`, written to memory before its users run. `index` is any traced count.
 
         On a CPU, XLA fuses a computation into the reshape after it, and the division in the

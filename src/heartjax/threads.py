@@ -8,15 +8,11 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from numbers import Integral
-from typing import TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
 
 from heartjax.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class _ThreadState(threading.local):
@@ -50,7 +46,7 @@ def limited_cores(n_jobs: int | None) -> Iterator[None]:
         _THREAD.limit = before
 
 
-def in_threads(
+def in_threads[T, R](
     function: Callable[[T], R], items: Sequence[T], most: int | None = None, in_step: bool = False
 ) -> Iterator[R]:
     """Map in order, a thread per core. JAX releases the GIL to compile and to run.
@@ -88,7 +84,7 @@ def in_threads(
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_lasting_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_lasting_threads[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`in_threads` for work too short to start threads for. `function` may not use threads."""
     if min(cores(), len(items)) < 2:
         return map(function, items)
@@ -104,7 +100,7 @@ def stop_if_abandoned() -> None:
         raise CancelledError
 
 
-def _in_this_context(function: Callable[[T], R]) -> Callable[[T], R]:
+def _in_this_context[T, R](function: Callable[[T], R]) -> Callable[[T], R]:
     context = contextvars.copy_context()
     return lambda item: context.copy().run(function, item)
 

@@ -3,19 +3,16 @@
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import joblib
 
 from heartjax import threads
 
-R = TypeVar("R")
-
 _PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 _MEMORY_CHOICES = (_PREALLOCATE, "XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION")
 
 
-def in_processes(function: Callable[..., R], jobs: Iterable[tuple[object, ...]]) -> Iterator[R]:
+def in_processes[R](function: Callable[..., R], jobs: Iterable[tuple[object, ...]]) -> Iterator[R]:
     """Yield `function(*job)` for each job, in order, from a process per core."""
     calls = (joblib.delayed(_in_worker)(function, job) for job in jobs)
     with joblib.parallel_config("loky", inner_max_num_threads=1):
@@ -34,6 +31,6 @@ def share_the_gpu_among_workers() -> None:
         take_gpu_memory_as_needed()
 
 
-def _in_worker(function: Callable[..., R], job: tuple[object, ...]) -> R:
+def _in_worker[R](function: Callable[..., R], job: tuple[object, ...]) -> R:
     share_the_gpu_among_workers()
     return function(*job)

@@ -29,7 +29,12 @@ def elsewhere(tmp_path_factory, layout):
     return folder, json.loads(process.stdout)
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="devices of two kinds round apart")
+on_a_cpu = pytest.mark.skipif(
+    jax.default_backend() != "cpu", reason="devices of two kinds round apart, and share no folder"
+)
+
+
+@on_a_cpu
 def test_four_devices_give_the_results_of_one(elsewhere, on_table):
     folder, report = elsewhere
     assert report["devices"] == 4
@@ -38,6 +43,7 @@ def test_four_devices_give_the_results_of_one(elsewhere, on_table):
     assert four.optimum == one.optimum
 
 
+@on_a_cpu
 def test_another_process_recognises_its_finished_work(elsewhere):
     folder = elsewhere[0] / "True"
     [saved] = folder.glob("searches/*")

@@ -12,6 +12,12 @@ from heartjax import clock
 from heartjax.engine.gathering import Gathering, membership
 
 
+@pytest.fixture(autouse=True)
+def _cpu_layout(monkeypatch):
+    """Only searches that the host steps are gathered."""
+    monkeypatch.setenv("HEARTJAX_LAYOUT", "cpu")
+
+
 def ask_in_step(problem, batches):
     """Each member asks for its own list of batches, and then leaves."""
     gathering, all_joined = Gathering(), Barrier(len(batches))

@@ -70,7 +70,7 @@ def test_saved_searches_gain_their_regret_once_the_table_is_built(kind, tmp_path
 @pytest.mark.parametrize(
     ("problems", "options", "cause"),
     [
-        ({"a": 1}, {"optimizers": "cs"}, "its data or model"),
+        ({"a": 1}, {"optimizers": "cs"}, "its data or model, or its function"),
         ({"b": 1}, {"optimizers": hj.optimizer("hho", levy_scale=0.01)}, "optimizer"),
         ({"b": 1}, {"optimizers": "cs", "seed": 1}, "seed"),
         ({"b": 1}, {"optimizers": "cs", "evaluations": 90}, "evaluations"),

@@ -72,6 +72,8 @@ def test_patience_ends_a_chunk_and_the_search(launched):
 
 
 def test_known_subsets_are_skipped_and_the_result_is_the_same(monkeypatch):
+    small_gpu = Layout(gpu=True, memory=2 * 2**30)  # a large one takes the crowd in one tile
+    monkeypatch.setattr("heartjax.fitness.problem.current_layout", lambda: small_gpu)
     problem = small_problem(width=10, model="knn")
     submitted = watched(problem, monkeypatch)
     result = hj.search(problem, "hho", table=False, **CROWD)

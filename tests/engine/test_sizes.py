@@ -59,7 +59,8 @@ def test_a_subset_table_gives_the_exact_front():
 
 
 @pytest.mark.parametrize(("evaluations", "starts_at_one"), [(12, False), (200, True)])
-def test_the_sizes_stay_within_the_evaluations(evaluations, starts_at_one):
+def test_the_sizes_stay_within_the_evaluations(evaluations, starts_at_one, monkeypatch):
+    monkeypatch.setenv("HEARTJAX_LAYOUT", "cpu")  # a GPU also fits the rows that fill a batch
     selector, problem = fitted(iterations=None, evaluations=evaluations)
     assert problem.fits <= selector.result_.evaluations.sum() <= 5 * evaluations
     assert (selector.result_.front.sizes[0] == 1) == starts_at_one

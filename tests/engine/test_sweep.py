@@ -98,10 +98,10 @@ def test_a_broken_sweep_resumes_to_the_unbroken_result(tmp_path, searched):
 @pytest.mark.parametrize(
     ("data", "options", "cause"),
     [
-        ({"seed": 1}, {}, "its data or model"),
-        ({"size_penalty": 0.1}, {}, "its data or model"),
-        ({"max_features": 3}, {}, "its data or model"),
-        ({"model": GaussianNB(var_smoothing=0.1)}, {}, "its data or model"),
+        ({"seed": 1}, {}, "its data or model, or its function"),
+        ({"size_penalty": 0.1}, {}, "its data or model, or its function"),
+        ({"max_features": 3}, {}, "its data or model, or its function"),
+        ({"model": GaussianNB(var_smoothing=0.1)}, {}, "its data or model, or its function"),
         ({}, {"seed": 1}, "seed"),
         ({}, {"iterations": 13}, "iterations"),
         ({}, {"optimizers": hj.optimizer("hho", levy_scale=0.01)}, "optimizer"),

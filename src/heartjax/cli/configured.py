@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, TypeGuard, TypeVar, cast
+from typing import Any, TypeGuard, cast
 
 from hydra.utils import get_object
 
@@ -34,8 +34,6 @@ from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.registry import optimizer
 from heartjax.settings import SELECTOR_MODEL, ProblemSettings, SearchSettings
 
-T = TypeVar("T")
-
 _OF_A_FILE = ("sheet", "encoding", "separator", "decimal", "header")
 
 
@@ -44,7 +42,7 @@ def arguments(settings: object, *kinds: type) -> dict[str, Any]:
     return {each.name: getattr(settings, each.name) for kind in kinds for each in fields(kind)}
 
 
-def listed(value: T | Sequence[T]) -> list[T]:
+def listed[T](value: T | Sequence[T]) -> list[T]:
     return list(value) if isinstance(value, list | tuple) else [cast(T, value)]
 
 

@@ -1,7 +1,7 @@
 """`task=search` and `task=exhaustive`: search most rows, and score on the rest."""
 
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from heartjax.hints import Progress
 from heartjax.report import sections
 from heartjax.report.page import Section
 
-H = TypeVar("H", bound=HoldoutTaskSettings)
-
 
 class _Findings(NamedTuple):
     record: Record
@@ -31,7 +29,7 @@ class _Findings(NamedTuple):
     untouched: Untouched
 
 
-class _HoldoutTask(TableTask[H]):
+class _HoldoutTask[H: HoldoutTaskSettings](TableTask[H]):
     def holdout(self) -> Holdout:
         return configured.holdout(self.settings)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, is_dataclass, replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from omegaconf import DictConfig, OmegaConf
 
@@ -26,8 +26,6 @@ from heartjax.fitness.models.registry import MODELS
 from heartjax.optimizers.registry import OPTIMIZERS
 from heartjax.report.export import FIGURE_FORMATS, TABLE_FORMATS
 from heartjax.settings import SELECTOR_MODEL, SELECTOR_REPEATS
-
-S = TypeVar("S")
 
 
 def task_settings(config: DictConfig) -> TaskSettings:
@@ -132,7 +130,7 @@ def _with_one_source(data: DataSettings) -> DataSettings:
     return data
 
 
-def _filled(defaults: S, values: Mapping[str, Any]) -> S:
+def _filled[S](defaults: S, values: Mapping[str, Any]) -> S:
     """Return a dataclass with those of `values` that it has a field for."""
     changes = {
         name: _filled(default, values[name]) if is_dataclass(default) else values[name]

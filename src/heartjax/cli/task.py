@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 
@@ -19,8 +19,6 @@ from heartjax.prepare.copies import table_key
 from heartjax.report.page import Page
 from heartjax.report.sections import data_section
 
-S = TypeVar("S", bound=TaskSettings)
-T = TypeVar("T", bound=TableTaskSettings)
 Record = dict[str, Any]  # what result.json holds, or a part of it
 
 
@@ -45,7 +43,7 @@ class Outcome(NamedTuple):
     brief: str = ""  # for a multirun to print, in place of the page's first sentence
 
 
-class Task(ABC, Generic[S]):
+class Task[S: TaskSettings](ABC):
     """Loads its data when it is made, so that a finished job is known before any work."""
 
     schema: ClassVar[type[TaskSettings]]
@@ -70,7 +68,7 @@ class Task(ABC, Generic[S]):
     def run(self, progress: Progress) -> Outcome: ...
 
 
-class TableTask(Task[T]):
+class TableTask[T: TableTaskSettings](Task[T]):
     """A task on the user's table."""
 
     def __init__(self, settings: T, folder: Path):

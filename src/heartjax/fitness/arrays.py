@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +10,6 @@ from jax import lax
 
 from heartjax.prepare.folds import Folds
 
-T = TypeVar("T")
 Array = np.ndarray | jax.Array  # built with NumPy, and then passed to a program
 
 
@@ -58,7 +56,7 @@ def product(formula: str, *operands: Array) -> jax.Array:
     return jnp.einsum(formula, *operands, precision="highest")
 
 
-def map_in_batches(function: Callable[[T], jax.Array], items: T, at_once: int) -> jax.Array:
+def map_in_batches[T](function: Callable[[T], jax.Array], items: T, at_once: int) -> jax.Array:
     """`lax.map` over the first axis of `items`, with up to `at_once` of them under one `vmap`."""
     count = len(jax.tree.leaves(items)[0])
     batches, size = even_split(count, at_once)
@@ -77,5 +75,5 @@ def map_in_batches(function: Callable[[T], jax.Array], items: T, at_once: int) -
     return lax.collapse(results, 0, 2)[:count]
 
 
-def as_float32(tree: T) -> T:
+def as_float32[T](tree: T) -> T:
     return jax.tree.map(lambda leaf: np.asarray(leaf, np.float32, order="C"), tree)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from heartjax.errors import InputError
 from heartjax.hints import Estimator
 
 # A frame is for a model that prepares its own columns.
-ModelInput: TypeAlias = np.ndarray | pd.DataFrame
+type ModelInput = np.ndarray | pd.DataFrame
 
 
 class NoColumnsLeft(InputError):

@@ -6,19 +6,18 @@ import math
 import typing
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from heartjax.errors import InputError, real_number, unknown
 
 Setting = float | bool | int | str | None
-T = TypeVar("T", float, int, str)
 
 _BY_NAME = {kind.__name__: kind for kind in (float, bool, int, str)}
 
 
-def setting(
+def setting[T: (float, int, str)](
     default: T, low: float = -math.inf, high: float = math.inf, choices: Iterable[T] | None = None
 ) -> T:
     """Declare a setting with its allowed range, or with its `choices`."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from heartjax.files import write_whole
 from heartjax.report.export import (
@@ -46,7 +46,6 @@ class Passage:
 
 
 Item = str | Table | Chart | Passage
-Kind = TypeVar("Kind", bound=Item)
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Page:
     footer: Sequence[str] = field(default_factory=list)
     warnings: Sequence[str] = field(default_factory=list)  # set apart, below the answer
 
-    def items(self, kind: type[Kind]) -> list[Kind]:
+    def items[Kind: Item](self, kind: type[Kind]) -> list[Kind]:
         return [each for part in self.sections for each in part.items if isinstance(each, kind)]
 
     def without_charts(self) -> "Page":
