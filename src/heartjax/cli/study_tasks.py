@@ -6,14 +6,14 @@ from types import ModuleType
 import joblib
 
 from heartjax.cli.configured import listed
-from heartjax.cli.schemas import Ay2023TaskSettings, Haseena2022TaskSettings
-from heartjax.cli.task import Outcome, S, Task
+from heartjax.cli.schemas import Ay2023TaskSettings, Haseena2022TaskSettings, TaskSettings
+from heartjax.cli.task import Outcome, Task
 from heartjax.hints import Progress
 from heartjax.studies import ay2023, haseena2022
 from heartjax.studies.study import Sources, Study
 
 
-class _StudyTask(Task[S]):
+class _StudyTask[S: TaskSettings](Task[S]):
     study: ModuleType
 
     def __init__(self, settings: S, folder: Path):
@@ -56,7 +56,7 @@ class Ay2023Task(_StudyTask[Ay2023TaskSettings]):
 
 
 class Haseena2022Task(_StudyTask[Haseena2022TaskSettings]):
-    schema = Haseena2022TaskSettings
+    schema = Haseena2022TaskSettings, TaskSettings
     study = haseena2022
 
     def run(self, progress: Progress) -> Outcome:

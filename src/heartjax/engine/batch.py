@@ -47,7 +47,7 @@ def run_batch(
     owners = np.repeat(np.arange(len(problems), dtype=np.int32), spec.repeats)
     numbers = np.add.outer(firsts, np.arange(spec.repeats)).ravel()
     streams = np.array([problem.stream for problem in problems], np.uint32)
-    keys = repeat_keys(spec.seed, numbers.max() + 1)[numbers] ^ streams[owners, None]
+    keys = repeat_keys(spec.seed, int(numbers.max()) + 1)[numbers] ^ streams[owners, None]
     # On a CPU a block keeps one core busy, unless the host spreads its tiles.
     side_by_side = threads.cores() if plan.on_device and not program.layout.gpu else 1
     candidates = max(budget.batches.first, budget.batches.generation)

@@ -102,4 +102,4 @@ def _answer(requests: list[Request]) -> None:
     answers = [{problem: next(found[problem][0]) for problem in asked} for asked, _ in requests]
     shares = np.array([sum(next(found[problem][1]) for problem in asked) for asked, _ in requests])
     for (_, answer), fitness, share in zip(requests, answers, shares, strict=True):
-        answer.set_result((fitness, watch.seconds * share / max(1, shares.sum())))
+        answer.set_result((fitness, watch.seconds * share / max(1, int(shares.sum()))))

@@ -43,9 +43,9 @@ class Program(NamedTuple):
 
 class Inputs(NamedTuple):
     optimizer: Optimizer
-    evaluations: Array
-    patience: Array
-    most_features: Array
+    evaluations: Array | np.int32
+    patience: Array | np.int32
+    most_features: Array | np.int32
     space: Space
     prices: Prices | None
 
