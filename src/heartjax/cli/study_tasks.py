@@ -56,7 +56,7 @@ class Ay2023Task(_StudyTask[Ay2023TaskSettings]):
 
 
 class Haseena2022Task(_StudyTask[Haseena2022TaskSettings]):
-    schema = Haseena2022TaskSettings, TaskSettings
+    schema = Haseena2022TaskSettings
     study = haseena2022
 
     def run(self, progress: Progress) -> Outcome:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import jax
 import numpy as np
@@ -61,6 +62,10 @@ class Evaluator:
         """The most masks to give such a program at once."""
         return within(self.layout.workspace / 4, MOST_SUBSETS, _BYTES_PER_CELL * self.n_features)
 
+    @cached_property
+    def _everywhere(self) -> JaxFitness | None:
+        return devices.replicate(self.in_program)
+
     def fitness(self, masks: np.ndarray, snug: bool = False) -> np.ndarray:
         """`snug` says that such batches will often come, so a tile to fit them repays compiling."""
         if self.in_program is None or not len(masks):
@@ -74,8 +79,8 @@ class Evaluator:
             return np.pad(own, ((0, size - len(own)), (0, 0)))
 
         self.count_fits(len(masks))
-        shared, count = devices.replicate(self.in_program), -(-len(masks) // size)
-        pieces = devices.run_tiles(JaxFitness.__call__, shared, piece_at, count)
+        count = -(-len(masks) // size)
+        pieces = devices.run_tiles(JaxFitness.__call__, self._everywhere, piece_at, count)
         return np.concatenate(list(pieces))[: len(masks)]
 
     def scores(self, masks: np.ndarray, snug: bool = False) -> np.ndarray:
