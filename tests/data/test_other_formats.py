@@ -1,4 +1,4 @@
-"""Workbooks, Parquet, ARFF and frames in memory."""
+"""Workbooks, Parquet and frames in memory."""
 
 import datetime
 
@@ -7,26 +7,12 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+import xlwt
 from openpyxl.chart import BarChart
-from scipy.io import arff
 
 from heartjax.data import limits
 from heartjax.data.loading import load
 from heartjax.errors import InputError
-
-ARFF = """% A comment
-@RELATION heart
-@attribute 'patient age' numeric
-@attribute vessels {0,1,2}
-@attribute pain { 'typical, strong', légère }
-@attribute note string
-@attribute class {0,1}
-@DATA
-63, 0, 'typical, strong', 'it\\'s fine', 1
-% Another
-?, 2, légère, bad, 0
-41.5, 1, ?, bad, 1
-"""
 
 
 @pytest.fixture
@@ -88,31 +74,53 @@ def test_parquet(patients, tmp_path, monkeypatch):
         load(tmp_path / "table.data")
 
 
-def test_arff(saved):
-    data = load(saved(ARFF))
-    np.testing.assert_array_equal(data.X["patient age"], [63, np.nan, 41.5])
-    assert data.X["vessels"].cat.categories.tolist() == [0, 1, 2]
-    assert data.X["pain"].tolist() == ["typical, strong", "légère", np.nan]
-    assert data.X["note"].tolist() == ["it's fine", "bad", "bad"]
-    assert data.y.tolist() == [1, 0, 1]
+@pytest.mark.parametrize("index", ["patient_id", ["patient_id", "visit"]])
+def test_a_named_parquet_index_is_a_column(index, patients, tmp_path):
+    visits = patients.assign(patient_id=np.arange(40) // 2, visit=np.arange(40) % 2)
+    visits.set_index(index).to_parquet(tmp_path / "visits.parquet")
+    data = load(tmp_path / "visits.parquet", target="outcome")
+    assert data.groups.tolist() == visits["patient_id"].tolist()
+    assert "visit" in data.X
 
 
-@pytest.mark.parametrize(
-    ("row", "message"), [("{0 63, 4 1}", "Sparse"), ("63, 0", "Row 13 has 2 fields")]
-)
-def test_a_bad_arff_row(row, message, saved):
-    with pytest.raises(InputError, match=message):
-        load(saved(ARFF + row))
+def test_a_hidden_sheet_is_read_only_by_name(workbook):
+    book = openpyxl.load_workbook(workbook)
+    book["Data"].sheet_state = "hidden"
+    book.save(workbook)
+    assert (len(load(workbook).y), len(load(workbook, sheet="Data").y)) == (12, 40)
 
 
-def test_arff_agrees_with_scipy(public_data):
-    path = public_data / "wild" / "heart-c.arff"
-    expected, data = arff.loadarff(path)[0], load(path)
-    for name, column in data.X.assign(num=data.y).items():
-        if expected[name].dtype.kind == "f":
-            np.testing.assert_array_equal(column, expected[name])
-        else:
-            assert column.astype(object).fillna("?").tolist() == expected[name].astype(str).tolist()
+@pytest.mark.parametrize("kind", ["xlsx", "xls"])
+def test_merged_cells_fill_their_range(kind, patients, tmp_path):
+    """A title and a footnote across the table, a header of two rows, and two visits a patient."""
+    visits = patients.assign(outcome=np.arange(40) // 2 % 2)
+    visits.insert(0, "case_no", np.arange(40) // 2 + 101)
+    grid = [["Study"], ["case_no", "Tests", *[None] * 3, "outcome"], list(visits.columns)]
+    grid += [*visits.to_numpy().tolist(), ["Printed today"]]
+    merges = [(0, 0, 0, 5), (1, 2, 0, 0), (1, 1, 1, 4), (1, 2, 5, 5), (43, 43, 0, 5)]
+    merges += [(row, row + 1, at, at) for row in range(3, 43, 2) for at in (0, 5)]
+    save_merged(path := tmp_path / f"visits.{kind}", grid, merges)
+    data = load(path)
+    assert data.digest == load(visits).digest
+    assert data.groups.tolist() == visits["case_no"].tolist()
+
+
+def save_merged(path, grid, merges):
+    """Each merge is its top, bottom, left and right, counted from 0."""
+    if path.suffix == ".xls":
+        sheet = (book := xlwt.Workbook()).add_sheet("Data", cell_overwrite_ok=True)
+        for row, cells in enumerate(grid):
+            for column, cell in enumerate(cells):
+                sheet.write(row, column, cell)
+        for top, bottom, left, right in merges:
+            sheet.write_merge(top, bottom, left, right, grid[top][left])
+    else:
+        sheet = (book := openpyxl.Workbook()).active
+        for cells in grid:
+            sheet.append(cells)
+        for top, bottom, left, right in merges:
+            sheet.merge_cells(None, top + 1, left + 1, bottom + 1, right + 1)
+    book.save(path)
 
 
 def test_frames_of_every_kind_load_alike(patients):

@@ -67,6 +67,9 @@ FORMS = {
     "trailing separators below": lambda t: text_of(t).replace("\n", ",\n").replace(",\n", "\n", 1),
     "trailing separator above": lambda t: text_of(t).replace("\n", ",\n", 1),
     "trailing separator once": lambda t: text_of(t)[:-1] + ",\n",
+    "trailing semicolons": lambda t: text_of(t).replace("\n", ";;;\n"),
+    "trailing commas": lambda t: text_of(t, sep=";").replace("\n", ",,\n"),
+    "numbered columns": lambda t: "1,2,3,4,5\n" + text_of(t),
     "row numbers": lambda t: t.to_csv(),
     "row names without a field": lambda t: t.to_csv(index_label=False),
     "line break in a cell": lambda t: text_of(t.replace("typical angina", "typical\nangina")),
@@ -118,6 +121,17 @@ def test_a_first_row_without_numbers_is_not_taken_for_the_header(patients, saved
     data = load(saved(text_of(table.set_axis(["a", "a", "ill"], axis=1), na_rep="?")))
     assert list(data.X.columns) == ["a", "a.1"]
     assert data.y.tolist() == table["ill"].tolist()
+
+
+def test_a_header_of_numbers_and_words(saved):
+    rows = [f"{n},{'PA'[n % 2]},{7 * n},{'PA'[n % 3 % 2]},{-n},{'AP'[n % 2]}" for n in range(20)]
+    data = load(saved("\n".join(["39,call,40,call,12,call", *rows])), keep="39")
+    assert (len(data.y), data.X.columns[0]) == (20, "39")
+
+
+def test_the_labels_name_shows_the_header(patients, saved):
+    text = "2024,17,5,3,88\n" + text_of(patients)
+    assert_holds(load(saved(text), target="Outcome"), patients)
 
 
 def test_skipped_rows_are_noted(patients, saved):
@@ -188,6 +202,7 @@ BROKEN = {
     "'oldpeak' is infinite in row 6": lambda t: with_line(t, 5, "50,inf,2,none,1"),
     "header or data": lambda t: with_line(t, 0, "50,high,2,pain,1", header=False),
     "only one column.*set separator": lambda t: text_of(t[["outcome"]]),
+    "row 3 has text among them": lambda t: "a,b,y;;\n1,2,0;;\n3,4,1;see notes;\n5,6,0;;\n",
     "not text": lambda t: bytes(range(256)) * 20,
     "JSON": lambda t: t.to_json(orient="records"),
     "damaged gzip": lambda t: gzip.compress(text_of(t).encode())[:-30],

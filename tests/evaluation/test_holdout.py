@@ -63,7 +63,7 @@ def test_groups_stay_on_one_side_of_the_holdout_and_of_its_inner_folds():
 def test_splits_follow_from_the_seed_and_their_number_and_no_two_coincide():
     X, y = table("binary", rows=120)
     first, second = (hj.Holdout(X, y, cv=3, seed=seed, resplit=True) for seed in (0, 1))
-    plain = hj.Holdout(X, y, cv=3)
+    plain = hj.Holdout(X, y, cv=3, own_stream=True)
     assert first.split(0).digest == plain.digest != first.digest
     third = first.split(2).digest
     X[:] = 0  # the holdout has its own copy

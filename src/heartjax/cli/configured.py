@@ -34,7 +34,7 @@ from heartjax.optimizers.base import Optimizer
 from heartjax.optimizers.registry import optimizer
 from heartjax.settings import SELECTOR_MODEL, ProblemSettings, SearchSettings
 
-_OF_A_FILE = ("sheet", "encoding", "separator", "decimal", "header")
+_OF_A_FILE = ("sheet", "encoding", "separator", "decimal", "header", "transpose")
 
 
 def arguments(settings: object, *kinds: type) -> dict[str, Any]:

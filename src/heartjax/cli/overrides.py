@@ -10,7 +10,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from heartjax.errors import InputError
 
 _FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
-_PATHS = ("data.path", "data.test_path", "model_path")
+_PATHS = ("data.path", "data.labels", "data.test_path", "model_path")
 _SYMBOLS = ("data.separator", "data.decimal")
 _NAMES = ("data.target", "data.group", "data.sheet", "data.encoding", "control")
 _LISTS = (

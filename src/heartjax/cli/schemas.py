@@ -49,6 +49,7 @@ class FormatSettings:
     separator: str | None = None
     decimal: str | None = None
     header: bool | int | None = None
+    transpose: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class RoleSettings:
     """What the columns are for. `heartjax.load` describes each field."""
 
     target: str | int | None = None
+    labels: str | None = None
     positive: Names | None = None
     negative: Names | None = None
     drop: Names = ()

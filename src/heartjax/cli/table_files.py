@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from heartjax.data.sources import dataset_name, source_name
+from heartjax.data.sources import PACKED_ENDINGS, dataset_name, source_name
 from heartjax.data.words import listed
 from heartjax.errors import InputError
 
 _TABLE_ENDINGS = (
     *(".csv", ".tsv", ".tab", ".data", ".dat", ".arff"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
+    *(".mat", ".libsvm", ".svm", ".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"),
 )
 _OPEN_ENDINGS = (".txt", "")  # as often prose as a table
 _NO_TABLE = re.compile(r"\.|~\$|(readme|licen[cs]e)(\.|$|[-_ ].*\.txt$)", re.IGNORECASE)
@@ -48,7 +49,7 @@ def table_sources(paths: Sequence[str], output: Path) -> tuple[list[Source], lis
 
 def no_tables(path: str) -> InputError:
     return InputError(
-        f"The folder {path} holds no table. Give one with CSV, Excel, Parquet or ARFF files, or "
+        f"The folder {path} holds no table. Give one with files such as CSV or Excel, or "
         "list the files: 'data.path=[a,b]'."
     )
 
@@ -88,7 +89,8 @@ def _tells_apart(path: str, paths: Sequence[str]) -> bool:
 
 
 def _as_source(file: Path) -> Source | None:
-    ending = Path(file.name.lower().removesuffix(".gz")).suffix
+    name = Path(file.name.lower())
+    ending = (Path(name.stem) if name.suffix in PACKED_ENDINGS else name).suffix
     if file.is_dir() or _NO_TABLE.match(file.name):
         return None
     known = ending in (*_TABLE_ENDINGS, *_OPEN_ENDINGS)

@@ -1,15 +1,15 @@
 """Give each column the type of what its cells say: numbers, booleans, dates or categories."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from heartjax.data.numerals import Numerals, split_unit
-from heartjax.data.table import RawTable, as_list
+from heartjax.data.numerals import Numerals, is_number, split_unit
+from heartjax.data.table import RawTable, as_list, stray_cells
 from heartjax.data.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
 from heartjax.errors import InputError
 from heartjax.hints import MissingCodes
@@ -17,6 +17,7 @@ from heartjax.prepare.frames import numbers_of, of_kind, spell, with_columns
 
 _MOST_CODES = 5  # up to this many whole numbers among words are levels, as in 0, 1, 2, 3+
 _MOST_STRAY_WORDS, _STRAY_SHARE = 20, 0.03
+_LIMIT = re.compile(r"^(?:[<>]=?|[≤≥]) ?(?=[-.,]?\d)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(
@@ -40,11 +41,25 @@ class _Text:
         self.numerals = Numerals.of(self.values)
         self.units = [""] * len(self.values)
         self.void = np.array([value.casefold() in MISSING_NUMBER for value in self.values], bool)
+        self.limits: list[str] = []
         if not (self.numerals.numeric | self.void).all():
-            self._split_units()
+            self._split_units(self._without_limits())
 
-    def _split_units(self) -> None:
-        pairs = [split_unit(value) for value in self.values]
+    def _without_limits(self) -> list[str]:
+        """Read <0.01 as 0.01 among measurements, but not among levels such as 1, 2 and >2."""
+        limits = list(filter(_LIMIT.match, self.values))
+        if not limits:
+            return self.values
+        plain = [number for value in self.values if is_number(number := split_unit(value)[0])]
+        fractions = any(not number.isdecimal() for number in plain)
+        if self.most_levels and len(plain) <= self.most_levels and not fractions:
+            return self.values
+        bare = [_LIMIT.sub("", value) for value in self.values]
+        self.numerals, self.limits = Numerals.of(bare), limits
+        return bare
+
+    def _split_units(self, values: list[str]) -> None:
+        pairs = [split_unit(value) for value in values]
         with_unit = sum(bool(unit) for _, unit in pairs)
         if with_unit > self.most_levels and 2 * with_unit > len(pairs):
             self.numerals = Numerals.of([number for number, _ in pairs])
@@ -87,13 +102,13 @@ class Cells:
                 )
         self.remarks: dict[str, list[str]] = {}
         self.marks: set[str] = set()
-        self.dates: set[str] = set()
+        self.strays: dict[str, list[tuple[str, int, str]]] = {}  # by what their columns hold
         self.exact = exact
 
     def typed(
         self, names: list[str], *, levels: Collection[str] = (), numbers: Collection[str] = ()
     ) -> pd.DataFrame:
-        """Return some columns, typed. Text dates stay categories, and are listed in `dates`.
+        """Return some columns, typed. Text dates stay categories, and join the table's `dates`.
 
         Args:
             names: The columns to return.
@@ -103,16 +118,29 @@ class Cells:
         frame = self.table.frame
         frame = frame if names == frame.columns.tolist() else frame[names]
         untyped = frame.columns[~of_kind(frame, "biufmM")]
-        texts = [self._text(frame[name], name in numbers) for name in untyped]
+        declared = [
+            name
+            for name in untyped
+            if self.table.typed and frame[name].dtype == "category" and name not in numbers
+        ]
+        columns = {name: self._without_codes(frame[name]) for name in declared}
+        texts = [self._text(frame[n], n in numbers) for n in untyped if n not in columns]
         if texts and not self.marks:
             self.marks = self._proven_marks(frame, texts)
-        columns = {}
         for text in texts:
             given, numeric = frame[text.name], text.name in numbers
-            declared = given.dtype == "category" and not numeric and not self.table.separator
-            column = self._convert(text, declared or text.name in levels, numeric)
-            columns[text.name] = _keep_categories(given, column) if declared else column
-        frame = self._blank_codes(with_columns(frame, columns))
+            stated = given.dtype == "category" and not numeric and not self.table.separator
+            column = self._convert(text, stated or text.name in levels, numeric)
+            columns[text.name] = _keep_categories(given, column) if stated else column
+        if self.strays:
+            raise InputError(
+                " ".join(stray_cells(cells, usual) for usual, cells in self.strays.items())
+                + " Correct each, add it to missing, or add its column to categorical or drop."
+            )
+        frame = with_columns(frame, columns)
+        if self.codes:
+            frame = self.blanked(frame, dict.fromkeys(frame.columns, self.codes))
+        frame = self.blanked(frame, self.own_codes)
         self.table.notes += [say.replace("{}", listed(at), 1) for say, at in self.remarks.items()]
         return frame
 
@@ -132,8 +160,29 @@ class Cells:
                 f"{self.table.rows[frame.index[row]]}. Correct that cell, or set missing to inf."
             )
 
+    def blanked(
+        self, frame: pd.DataFrame, by_column: Mapping[str, Sequence[object]]
+    ) -> pd.DataFrame:
+        """Make each column's numeric codes missing, however the file spelled them."""
+        numeric, scopes = set(frame.columns[of_kind(frame, "iuf")]), defaultdict(list)
+        for name, codes in by_column.items():
+            if name in numeric:
+                scopes[tuple(map(spell, codes))].append(name)
+        for spelled, names in scopes.items():
+            values = Numerals.of(list(spelled)).values(".")
+            hits = frame[names].isin(values[~np.isnan(values)])
+            hit = hits.columns[hits.any().to_numpy(dtype=bool)]
+            if len(hit):
+                frame = with_columns(frame, dict(frame[hit].mask(hits[hit]).items()))
+                self.table.notes.append(f"In {listed(hit)}, read {listed(spelled)} as missing.")
+        return frame
+
     def _remark(self, sentence: str, name: str) -> None:
         self.remarks.setdefault(sentence, []).append(name)
+
+    def _without_codes(self, column: pd.Series) -> pd.Series:
+        codes = set(map(spell, [*self.codes, *self.own_codes.get(column.name, [])]))
+        return column.cat.remove_categories([c for c in column.cat.categories if spell(c) in codes])
 
     def _text(self, column: pd.Series, numbers: bool) -> _Text:
         own = self.own_codes.get(column.name, [])
@@ -163,41 +212,41 @@ class Cells:
         if numbers and not words.any():
             return pd.Series(np.nan, index=self.table.frame.index)
         if numbers or (not levels and _has_stray_words(text, numeric, words)):
-            raise self._stray(text, words, "holds numbers")
+            return self._stray(text, words, "holds numbers")
         if numeric.any() and not levels and not any(text.units):
             word = listed([text.values[int(words.argmax())]])
             self._remark(f"Read {{}} as categories: {word} stands among the numbers.", text.name)
         if 10 * sum(bool(_DATE.fullmatch(value)) for value in text.values) > 8 * len(text.values):
-            self.dates.add(text.name)
+            self.table.dates.add(text.name)
         return self._categories(text, exact=text.name in self.exact)
 
-    def _stray(self, text: _Text, odd: np.ndarray, usual: str) -> InputError:
-        cells = text.spread(odd, False)
-        first = int(cells.argmax())
-        others = f" ({cells.sum():,} cells are like it)" if cells.sum() > 1 else ""
-        return InputError(
-            f"Column {text.name!r} {usual}, but row {self.table.rows[first]} has "
-            f"{listed([text.values[text.codes[first]]])}{others}. Correct it, add it to missing, "
-            "or add the column to categorical or drop."
-        )
+    def _stray(self, text: _Text, odd: np.ndarray, usual: str) -> pd.Series:
+        """Keep the odd cells for one error about all columns, and return a stand-in."""
+        places = np.flatnonzero(text.spread(odd, False))
+        found = zip(self.table.rows[places].tolist(), text.codes[places].tolist(), strict=True)
+        cells = [(text.name, row, text.values[code]) for row, code in found]
+        self.strays.setdefault(usual, []).extend(cells)
+        return pd.Series(np.nan, index=self.table.frame.index)
 
     def _numbers(self, text: _Text) -> pd.Series:
         mark = self._mark(text)
         if (odd := ~text.numerals.fits[mark] & ~text.void).any():
             word = "point" if mark == "." else "comma"
-            raise self._stray(text, odd, f"is read with decimal set to {word}")
+            return self._stray(text, odd, f"is read with decimal set to {word}")
         if units := Counter(value_key(unit) for unit in text.units if unit):
             unit = units.most_common(1)[0][0]
             odd = np.array([value_key(each) != unit for each in text.units]) & ~text.void
             shown = text.units[int((~odd & ~text.void).argmax())]
             if odd.any():
-                raise self._stray(text, odd, f"holds numbers in {shown!r}")
+                return self._stray(text, odd, f"holds numbers in {shown!r}")
             self._remark(f"Read {{}} as numbers, without the unit {shown!r}.", text.name)
         spelled = "".join(text.numerals.texts)
         if mark == "," and "," in spelled:
             self._remark("Read decimal commas in {}.", text.name)
         if ("," if mark == "." else ".") in spelled:
             self._remark("Read thousands separators in {}.", text.name)
+        if text.limits:
+            self._remark("In {}, read cells such as <5 or >5 as their limit.", text.name)
         if text.void.any():
             void = listed(np.array(text.values)[text.void])
             self._remark(f"In {{}}, read {void} as missing.", text.name)
@@ -237,20 +286,6 @@ class Cells:
             return pd.Series(text.spread(truths, None), dtype=dtype)
         codes, categories = pd.factorize(np.array([usual[key] for key in keys], object), sort=True)
         return pd.Series(pd.Categorical.from_codes(text.spread(codes, -1), categories.tolist()))
-
-    def _blank_codes(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Make the user's numeric codes missing, however the file spelled them."""
-        numeric = frame.columns[of_kind(frame, "iuf")]
-        scopes = [(numeric, self.codes)] if self.codes else []
-        scopes += [([name], codes) for name, codes in self.own_codes.items() if name in numeric]
-        for names, codes in scopes:
-            values = Numerals.of([spell(code) for code in codes]).values(".")
-            hits = frame[names].isin(values[~np.isnan(values)])
-            hit = hits.columns[hits.any().to_numpy(dtype=bool)]
-            if len(hit):
-                frame = with_columns(frame, dict(frame[hit].mask(hits[hit]).items()))
-                self.table.notes.append(f"In {listed(hit)}, read {listed(codes)} as missing.")
-        return frame
 
 
 def whole_if_possible(column: pd.Series) -> pd.Series:

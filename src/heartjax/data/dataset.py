@@ -32,6 +32,7 @@ class Dataset:
         other_code: The code of any other label, or None if such rows were dropped.
         group: The name of the column that `groups` came from.
         left_out: The table's columns that are not in `X`, each with the reason.
+        missing_codes: By column, the codes for a missing cell that were inferred, such as -9.
     """
 
     X: pd.DataFrame
@@ -43,6 +44,7 @@ class Dataset:
     other_code: int | None = None
     group: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
+    missing_codes: dict[str, list[int]] = field(default_factory=dict)
 
     def with_group_column(self) -> "Dataset":
         """Add the groups to `X` as categories, so that `load_like` keeps only known groups."""

@@ -10,6 +10,7 @@ from heartjax.data.roles import IDENTIFIER, MOST_LEVELS_OF_A_CODE, ROW_NUMBERS
 from heartjax.data.table import RawTable
 
 REPEATED_IDENTIFIER = "an identifier that repeats"
+METADATA = "metadata of the feature extraction"  # as PyRadiomics writes it
 
 _NUMBER = r"[\W_]*(id|no\.?|nr|nbr|num|number|code)"
 _WHO = r"patient|subject|subj|participant"
@@ -22,6 +23,8 @@ _IDENTIFIER = re.compile(
     # Without a separator, only these: lipid, thyroid and uric acid end in "id" too.
     r"|(p|s|e|u|sub|study|part|resp|hh|member|client|cust|customer|user)id"
     rf"|((full|{_WHO})[\W_]*)?name|{_NUMBERED_PERSON.pattern}"
+    r"|((tele|cell|mobile|home|work)[\W_]*)?phone|tel|mobile|fax|ssn|e-?mail"
+    rf"|((tele)?phone|tel|mobile|contact){_NUMBER}"
     r"|sn|(s|sl|sr)[\W_]*no\.?"
     rf"|(patient|pat|pt|subject|subj|participant|record|case|sample|row|serial)({_NUMBER})?)"
     r"|.*[a-z](ID|Id)"
@@ -45,7 +48,7 @@ def identifiers(table: RawTable, names: list[str], group: str | None) -> dict[st
     The likeliest to identify a patient comes first. `group` is the column that the user groups by.
     """
     named = [name for name in names if is_named_as_identifier(table, name)]
-    found = {}
+    found = {name: METADATA for name in names if name.startswith("diagnostics_")}
     for name in sorted(named, key=lambda name: (not _PERSON.fullmatch(name), _is_doubtful(name))):
         reason = _reason(filled_down(table.frame[name]).dropna(), unnamed=name in table.unnamed)
         if reason and not (_is_doubtful(name) and _is_measured(table.frame, name, group)):

@@ -7,15 +7,16 @@ import pandas as pd
 
 from heartjax.data.cells import whole_if_possible
 from heartjax.data.numerals import Numerals, is_number
-from heartjax.data.roles import is_free_text
-from heartjax.data.table import as_list
-from heartjax.data.words import counted, listed, value_key
+from heartjax.data.roles import DATES, MOST_LEVELS_OF_A_CODE, TEXT, is_free_text
+from heartjax.data.table import RawTable, as_list
+from heartjax.data.words import counted, listed, name_words, value_key
 from heartjax.errors import InputError, unknown
 from heartjax.hints import Values
 from heartjax.prepare.frames import spell
 from heartjax.prepare.positive import positive_place
 
 _MOST_CLASSES, _MOST_SHOWN = 50, 6
+_LABEL_WORDS = frozenset({"class", "label", "target", "outcome", "diagnosis", "status"})
 
 
 @dataclass
@@ -40,8 +41,7 @@ def read_labels(
     labels = Labels(_plain(column.dropna()), [])
     if absent := len(column) - len(labels.y):
         labels.notes.append(f"Dropped {counted(absent, 'row')} with no label.")
-    if dates or column.dtype.kind in "mM" or is_free_text(labels.y):
-        held = "dates" if dates or column.dtype.kind in "mM" else "names or free text"
+    if held := _no_label(labels.y, dates):
         raise InputError(f"The label {name!r} holds {held}. Set target to the column to predict.")
     if len(labels.y) and (as_list(positive) or as_list(negative)):
         _code(labels, positive, negative)
@@ -56,6 +56,34 @@ def read_labels(
             "class. Set positive to choose the other."
         )
     return labels
+
+
+def doubt_the_last_column(typed: pd.DataFrame, table: RawTable) -> list[str]:
+    """Raise if the last column cannot be the label, or return a note if another is as likely."""
+    name = typed.columns[-1]
+    y = _plain(typed[name].dropna())
+    held, count = _no_label(y, name in table.dates), y.nunique()
+    flaw = f"holds {held}" if held else "holds one value" if count == 1 else None
+    flaw = "is missing in most rows" if 2 * len(y) < len(typed) else flaw
+    few = count <= min(MOST_LEVELS_OF_A_CODE, max(3, len(y) / 2))
+    if not flaw and few and not is_continuous(y):
+        return []
+    others = typed.columns[:-1].tolist()
+    named = [n for n in others if _LABEL_WORDS & {*name_words(n)} and typed[n].nunique() > 1]
+    likely = named or [n for n in others[:2] + others[:-3:-1] if typed[n].nunique() == 2]
+    cure = "Set target to the column to predict"
+    if likely:
+        cure += f", perhaps {likely[0]!r}, which has {typed[likely[0]].nunique():,} values"
+    if not flaw and table.headerless and likely == others[:1] + likely[1:]:
+        flaw = f"has {count:,} values"
+    if flaw:
+        raise InputError(f"The last column, {name!r}, {flaw}, so it may not be the label. {cure}.")
+    doubtful = likely and not _LABEL_WORDS & {*name_words(name)}
+    return [f"The last column has {count:,} values. {cure}."] if doubtful else []
+
+
+def _no_label(y: pd.Series, dates: bool) -> str | None:
+    return DATES if dates or y.dtype.kind in "mM" else TEXT if is_free_text(y) else None
 
 
 def is_continuous(y: pd.Series) -> bool:

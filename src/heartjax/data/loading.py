@@ -1,20 +1,22 @@
 """Load a named dataset, a file or a frame as features and labels."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from heartjax.data import roles
 from heartjax.data.cells import Cells, as_categories
+from heartjax.data.clinical import missing_codes, pressure_columns, split_pressure
 from heartjax.data.dataset import Dataset
 from heartjax.data.datasets import DATASETS
 from heartjax.data.follow_up import FOLLOW_UP
 from heartjax.data.identifiers import REPEATED_IDENTIFIER, filled_down, identifiers
-from heartjax.data.labels import describe, read_labels
+from heartjax.data.labels import describe, doubt_the_last_column, read_labels
 from heartjax.data.leaks import leak_notes, leaking_columns
 from heartjax.data.matching import load_like
-from heartjax.data.sources import dataset_name, read_source, source_name
+from heartjax.data.sources import add_labels, dataset_name, read_source, source_name
 from heartjax.data.table import RawTable, Reading
 from heartjax.data.words import MISSING, counted, listed
 from heartjax.errors import InputError
@@ -32,6 +34,7 @@ def load(
     source: Source,
     *,
     target: str | int | None = None,
+    labels: Source | None = None,
     positive: Values | None = None,
     negative: Values | None = None,
     drop: Features | None = (),
@@ -44,20 +47,23 @@ def load(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | int | None = None,
+    transpose: bool | None = None,
 ) -> Dataset:
     """Read a table as it is, and record what was inferred in the dataset's `notes`.
 
     Columns are matched regardless of case, and a list may be given as its one value.
 
     Args:
-        source: A dataset's name, the path of a text, Excel, Parquet or ARFF file, or a pandas or
-            Polars frame.
-        target: The label column. By default, the last one that holds data.
+        source: A dataset's name, the path of a file, or a pandas or Polars frame.
+        target: The label column. By default, the one that the file names, or else the last one
+            that holds data.
+        labels: A file or an array of labels, in the rows' order or beside the rows' names.
         positive: The classes to code as 1. The rest become 0.
         negative: The classes to code as 0. The rest become 1, or are dropped if `positive` is
             given too.
         drop: Columns to leave out.
-        keep: Columns to retain although they look like identifiers, dates, constants or leaks.
+        keep: Columns to retain although they look like identifiers, dates, constants or leaks,
+            and whose -9 is no missing cell.
         categorical: Columns whose values are levels, such as integer codes.
         group: The column whose equal values mark rows that must stay together. It is no feature.
             By default, the groups that a frame from `load` carries, or an identifier that repeats.
@@ -67,6 +73,7 @@ def load(
         separator: One character, or "tab", "space", "comma" or "semicolon".
         decimal: "." or ",", or "point" or "comma".
         header: Whether the file has a header, or its row number from 1.
+        transpose: Whether each sample is a column.
 
     Raises:
         InputError: If the table cannot be read in one way only, or a setting does not fit it.
@@ -75,8 +82,10 @@ def load(
         >>> load("cleveland").X.shape
         (303, 13)
     """
-    reading = Reading(sheet, encoding, separator, decimal, header)
-    table = read_source(source, reading)
+    reading = Reading(sheet, encoding, separator, decimal, header, transpose)
+    table = read_source(source, replace(reading, target=target if labels is None else None))
+    if labels is not None:
+        add_labels(table, labels, target, encoding)
     if table.frame.shape[1] == 1:
         raise InputError(
             f"The table has only one column, {listed(table.frame.columns)}. Give features and a "
@@ -88,6 +97,8 @@ def load(
     carried = GROUP_LEVEL in table.frame.columns and GROUP_LEVEL not in (*dropped, *kept)
     if carried and grouping is None:
         grouping = GROUP_LEVEL
+    if target is None and table.outputs:
+        target = [name for name in table.outputs if name not in dropped] or None
     label = _one_column(table, "target", target) or _last_with_data(table, [*dropped, grouping])
     _refuse_two_roles(target=[label], drop=dropped, keep=kept)
     _refuse_two_roles(target=[label], group=[grouping], keep=kept)
@@ -98,6 +109,7 @@ def load(
     # A dropped identifier is no feature, but it still tells whose rows they are.
     candidates = [*features, *(name for name in dropped if name != GROUP_LEVEL)]
     reasons = dict(DATASETS[named].leaks) if named else identifiers(table, candidates, grouping)
+    reasons |= table.unused
     repeating = [
         n for n, why in reasons.items() if why == REPEATED_IDENTIFIER and n not in retained
     ]
@@ -105,32 +117,35 @@ def load(
         del reasons[grouping := repeating[0]]
     reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
     features = [name for name in features if name not in reasons and name != grouping]
+    pressures = []
+    for name in [] if table.typed else pressure_columns(table, set(features) - retained):
+        reasons[name], at = "split into its two pressures", features.index(name)
+        features[at : at + 1] = halves = split_pressure(table, name)
+        pressures += halves
 
-    levels = {*coded, *table.nominal}
     cells = Cells(table, missing, reading.decimal, exact=coded)
     grouped = [] if grouping is None else [grouping]
-    typed = cells.typed([*features, label, *grouped], levels={*levels, *grouped})
-    if target is None and 2 * typed[label].count() < len(typed):
-        raise InputError(
-            f"The last column, {label!r}, is missing in most rows, so it may not be the label. "
-            "Set target to the column to predict."
-        )
-    labels = read_labels(typed[label], positive, negative, dates=label in cells.dates)
+    typed = cells.typed([*features, label, *grouped], levels={*coded, *grouped}, numbers=pressures)
+    codes = missing_codes(typed.drop(columns=[*grouped, *retained], errors="ignore"))
+    typed = cells.blanked(typed, codes)
+    if target is None and positive is None and negative is None:
+        table.notes += doubt_the_last_column(typed[[*features, label]], table)
+    outcome = read_labels(typed[label], positive, negative, dates=label in table.dates)
     labelled = np.zeros(len(typed), dtype=bool)
-    labelled[labels.y.index] = True
+    labelled[outcome.y.index] = True
 
     X = typed.drop(columns=[label, *grouped])
     if features and not named:  # a named dataset keeps the columns that its siblings have
-        found = roles.unusable(X, labelled, cells.dates)
+        found = roles.unusable(X, labelled, table.dates)
         used = X if labelled.all() else X[labelled]
-        found = leaking_columns(used, labels.y, typed[label]) | found
+        found = leaking_columns(used, outcome.y, typed[label]) | found
         reasons |= {name: why for name, why in found.items() if name not in retained}
-    X = _finished(X, reasons, labelled, levels, cells.dates - levels, label)
+    X = _finished(X, reasons, labelled, coded, table.dates - set(coded), label)
     cells.refuse_infinity(X)
-    cells.refuse_infinity(labels.y.to_frame())
+    cells.refuse_infinity(outcome.y.to_frame())
     groups = None if grouping is None else filled_down(typed[grouping]).to_numpy()[labelled]
     index = row_index(len(X), groups)
-    X, y = X.set_axis(index), labels.y.set_axis(index)
+    X, y = X.set_axis(index), outcome.y.set_axis(index)
 
     which = "" if target is not None or named else ", the last column that holds data"
     for name in table.unnamed:
@@ -140,15 +155,15 @@ def load(
     notes = [
         *table.notes,
         f"The label is {label!r}{which}: {describe(y)}.",
-        *labels.notes,
+        *outcome.notes,
         *roles.left_out_notes(left_out),
         *([_KEEP_NOTE] if FOLLOW_UP in left_out.values() else []),
         *_feature_notes(X),
         *([] if groups is None else [_group_note(grouping, groups)]),
         *leak_notes(X, y),
     ]
-    coding = labels.codes, labels.other_code
-    return Dataset(X, y, groups, source_name(source), tuple(notes), *coding, grouping, left_out)
+    facts = outcome.codes, outcome.other_code, grouping, left_out, codes
+    return Dataset(X, y, groups, source_name(source), tuple(notes), *facts)
 
 
 def _one_column(table: RawTable, setting: str, name: str | int | None) -> str | None:

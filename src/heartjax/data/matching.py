@@ -1,5 +1,6 @@
 """Read a second table in the terms of one that is already loaded."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionDtype
 
 from heartjax.data.cells import Cells, whole_if_possible
+from heartjax.data.clinical import PRESSURES, split_pressure
 from heartjax.data.dataset import Dataset
 from heartjax.data.labels import level_key
 from heartjax.data.roles import MOST_LEVELS_OF_A_CODE, as_dates
@@ -40,6 +42,7 @@ def load_like(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | int | None = None,
+    transpose: bool | None = None,
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     """Read new rows with a dataset's columns, dtypes, category spellings and label coding.
 
@@ -55,7 +58,7 @@ def load_like(
     Raises:
         InputError: If a needed column is absent, or a column holds another kind of value.
     """
-    reading = Reading(sheet, encoding, separator, decimal, header)
+    reading = Reading(sheet, encoding, separator, decimal, header, transpose)
     return match_table(read_source(source, reading), reference, needed, missing, reading)[:2]
 
 
@@ -69,6 +72,7 @@ def match_table(
     """Do what `load_like` does with a table that has been read."""
     dtypes = dict(zip(reference.X.columns.tolist(), reference.X.dtypes.tolist(), strict=True))
     label = str(reference.y.name)
+    _complete(table, list(dtypes))
     found = _find_columns(table, [*dtypes, label])
     _check_present(table, found, [str(name) for name in as_list(needed)], list(dtypes))
 
@@ -80,6 +84,8 @@ def match_table(
     cells = Cells(table, missing, reading.decimal, exact=others)
     cells.consult_all_columns()
     typed = cells.typed(list(found.values()), levels=others, numbers=numbers)
+    codes = {found[name]: own for name, own in reference.missing_codes.items() if name in found}
+    typed = cells.blanked(typed, codes)
     cells.refuse_infinity(typed)
 
     X = typed.set_axis(list(found), axis=1).reindex(columns=list(dtypes))
@@ -96,6 +102,17 @@ def match_table(
         places = zip(values, _positions(values, list(reference.label_codes)), strict=True)
         unseen[label] = given[given.isin([value for value, at in places if at < 0])]
     return Matched(with_columns(X, conformed), y, unseen)
+
+
+def _complete(table: RawTable, features: list[str]) -> None:
+    """Add the features that the table holds in another way: as pressures, or as unwritten zeros."""
+    for name in features:
+        whole, mark, part = name.rpartition("_")
+        if mark + part in PRESSURES and not table.find(name) and (column := table.find(whole)):
+            split_pressure(table, column)
+    if table.sparse:
+        absent = [name for name in features if re.fullmatch(r"x\d+", name) and not table.find(name)]
+        table.add(dict.fromkeys(absent, 0.0))
 
 
 def _find_columns(table: RawTable, names: list[str]) -> dict[str, str]:

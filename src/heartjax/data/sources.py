@@ -1,30 +1,24 @@
 """Turn a dataset's name, a path or a frame into a table."""
 
 import difflib
-import gzip
-import io
 import os
-import zlib
 from pathlib import Path
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
 
 from heartjax.data import limits
-from heartjax.data.arff import is_arff, read_arff
 from heartjax.data.datasets import DATASETS, read_named
-from heartjax.data.delimited import EMPTY, read_delimited
-from heartjax.data.spreadsheets import read_workbook
+from heartjax.data.formats.files import read_file
+from heartjax.data.identifiers import REPEATED_IDENTIFIER
+from heartjax.data.roles import IDENTIFIER
 from heartjax.data.table import RawTable, Reading
+from heartjax.data.words import counted, listed
 from heartjax.errors import InputError
 from heartjax.hints import Source, TableLike
-from heartjax.prepare.frames import plain_frame
+from heartjax.prepare.frames import plain_frame, spell, unique_names
 from heartjax.prepare.groups import GROUP_LEVEL, carried_groups
 
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FORMATS = "CSV, Excel, Parquet or ARFF"
-_INSPECTED_CHARACTERS, _CHUNK_BYTES = 4096, 2**25
+PACKED_ENDINGS = (".gz", ".bz2", ".xz")
 
 
 def dataset_name(source: Source) -> str | None:
@@ -39,56 +33,68 @@ def source_name(source: Source) -> str:
     if not isinstance(source, str | os.PathLike):
         return "table"
     path = Path(source)
-    return dataset_name(source) or Path(path.stem if path.suffix.lower() == ".gz" else path).stem
+    unpacked = Path(path.stem) if path.suffix.lower() in PACKED_ENDINGS else path
+    return dataset_name(source) or unpacked.stem
 
 
 def read_source(source: Source, reading: Reading) -> RawTable:
-    """Read a source. A file's format is told by its content, whatever its extension."""
     if name := dataset_name(source):
         return _from_frame(read_named(name))
     if not isinstance(source, str | os.PathLike):
-        return _from_frame(source)
+        if reading.transpose and isinstance(source, pd.DataFrame):
+            source = source.reset_index() if source.index.dtype.kind == "O" else source
+        return _from_frame(source).turned(reading)
     path = Path(os.path.expanduser(source))
     try:
         if path.is_dir():
             raise InputError(f"{str(path)!r} is a folder. Give the path of a file in it.")
         if not path.exists():
             raise _not_found(str(source), path)
-        return _read_file(path, reading)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(
-            f"{str(path)!r} is a damaged gzip file ({error}). Get it again."
-        ) from error
+        return read_file(path, reading)
     except OSError as error:
         raise InputError(
             f"Cannot read {str(path)!r}: {error.strerror or error}. Check its path and permissions."
         ) from error
 
 
-def _read_file(path: Path, reading: Reading) -> RawTable:
-    with path.open("rb") as file:
-        start = file.peek(4)
-        if start.startswith(_PARQUET):
-            return _read_parquet(path)
-        limits.check_bytes(path.stat().st_size)
-        stream = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
-        raw = _read_within_limit(stream)
-    if raw.startswith(_WORKBOOKS):
-        return read_workbook(raw, reading)
-    if reading.sheet is not None:
-        raise InputError(f"{path.name!r} is not a workbook, so it has no sheets. Unset sheet.")
-    text = _decode(raw, reading.encoding)
-    del raw
-    limits.check_shape(text.count("\n") - 1, 0)
-    return read_arff(text, reading) if is_arff(text) else read_delimited(text, reading)
+def add_labels(table: RawTable, source: Source, target: object, encoding: str | None) -> None:
+    """Add the label from a table of its own: by a column that names the rows, or else in order."""
+    if getattr(source, "ndim", None) == 1 or isinstance(source, list | tuple):
+        source = pd.DataFrame({getattr(source, "name", None) or "label": list(source)})
+    try:
+        own = read_source(source, Reading(encoding=encoding))
+    except InputError as error:
+        raise InputError(f"In labels: {error}") from error
+    if len(own.frame) == 1:
+        own = RawTable.of(plain_frame(own.frame.to_numpy().T), headerless=True)
+    name = (target is not None and own.find(target)) or own.frame.columns[-1]
+    labels = own.frame[name]
+    if name != (key := own.frame.columns[0]):
+        labels = _by_row_name(table, own.frame[key], labels)
+    elif len(labels) != len(table.frame):
+        raise InputError(
+            f"labels holds {counted(len(labels), 'label')}, and the table has "
+            f"{counted(len(table.frame), 'row')}. Give one for each row, with ? where it is "
+            "unknown. If the samples are columns, set transpose."
+        )
+    name = unique_names([*table.frame.columns, "label" if own.headerless else name])[-1]
+    table.unused |= dict.fromkeys(table.outputs, "the file's own label")
+    table.add({name: labels})
+    table.outputs = [name]
 
 
-def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
-    parts, size = [], 0
-    while part := stream.read(_CHUNK_BYTES):
-        limits.check_bytes(size := size + len(part))
-        parts.append(part)
-    return b"".join(parts)
+def _by_row_name(table: RawTable, keys: pd.Series, labels: pd.Series) -> pd.Series:
+    name = table.find(keys.name) or table.frame.columns[0]
+    wanted, known = (
+        each.astype(object).map(spell).str.strip() for each in (table.frame[name], keys)
+    )
+    if not known.is_unique or 2 * wanted.isin(known).sum() <= len(wanted):
+        raise InputError(
+            f"labels has several columns, but its first, with {listed(known[:2])}, does not name "
+            f"each row of the table's {name!r} once. Give that, or the labels alone."
+        )
+    table.unused[name] = IDENTIFIER if wanted.is_unique else REPEATED_IDENTIFIER
+    return labels.set_axis(known).reindex(wanted).reset_index(drop=True)
 
 
 def _from_frame(source: TableLike) -> RawTable:
@@ -102,52 +108,7 @@ def _from_frame(source: TableLike) -> RawTable:
     frame = plain_frame(source)
     if (groups := carried_groups(source)) is not None and GROUP_LEVEL not in frame.columns:
         frame = pd.concat([pd.Series(groups, name=GROUP_LEVEL), frame], axis=1)
-    return RawTable(frame, np.arange(len(frame)) + 1)
-
-
-def _read_parquet(path: Path) -> RawTable:
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-            return _from_frame(file.read().to_pandas())
-    except pyarrow.ArrowException as error:
-        raise InputError(f"The Parquet file is damaged ({error}). Export it again.") from error
-
-
-def _decode(raw: bytes, encoding: str | None) -> str:
-    """Return a file's text, with line feeds as its line ends."""
-    if not raw:
-        raise InputError(EMPTY)
-    if encoding is None:
-        best = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if best is None:
-            raise _not_text()
-        text = str(best)
-    else:
-        try:
-            text = raw.decode(str(encoding))
-        except (LookupError, UnicodeError) as error:
-            raise InputError(
-                f"Cannot read the file as {encoding!r} ({error}). Set encoding to the one that it "
-                "was saved in, such as utf-8, cp1251 or shift_jis."
-            ) from error
-    start = text[:_INSPECTED_CHARACTERS]
-    if 50 * sum(character < "\t" for character in start) > max(len(start), 200):
-        raise _not_text()
-    if start.lstrip("\ufeff \r\n").lower().startswith(('{"', "{\n", "[{", "[\n", "<?xml", "<!doc")):
-        raise InputError(f"The file holds JSON, XML or a web page. Give the table as {_FORMATS}.")
-    text = text.removeprefix("\ufeff").removesuffix("\x1a").replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _not_text() -> InputError:
-    return InputError(
-        "The file is not text in UTF-8, UTF-16 or cp1252. Set encoding if it is text in another "
-        f"one, or else save the table as {_FORMATS}."
-    )
+    return RawTable.of(frame)
 
 
 def _not_found(source: str, path: Path) -> InputError:

@@ -1,24 +1,29 @@
 """A table as its source holds it, and the settings that say how to read it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from heartjax.data.words import name_key
+from heartjax.data.limits import check_shape
+from heartjax.data.words import listed, name_key
 from heartjax.errors import InputError, unknown, whole_number
+from heartjax.prepare.frames import plain_frame
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
+_MOST_STRAYS = 20  # of one message
 
 
 @dataclass
 class Reading:
     """The settings of `load` that concern a file's form. None means inferred.
 
-    `verbatim` asks for a text file's cells as they are written too.
+    `verbatim` asks for a text file's cells as they are written too. `target` shows which row is
+    the header.
     """
 
     sheet: str | int | None = None
@@ -26,7 +31,9 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     header: bool | int | None = None
+    transpose: bool | None = None
     verbatim: bool = False
+    target: object = None
 
     def __post_init__(self) -> None:
         if self.separator is not None:
@@ -40,6 +47,8 @@ class Reading:
             self.decimal = _DECIMAL_NAMES.get(str(self.decimal), str(self.decimal))
             if self.decimal not in (".", ","):
                 raise InputError(f"Set decimal to point or comma, not {self.decimal!r}.")
+        if not isinstance(self.transpose, bool | None):
+            raise InputError(f"Set transpose to true or false, not {self.transpose!r}.")
         if not isinstance(self.header, bool | None):
             self.header = whole_number("header, unless true or false,", self.header)
 
@@ -53,7 +62,11 @@ class RawTable:
         rows: The number by which the user finds each row: its line, in a text file.
         notes: What has been inferred so far.
         separator: What separated the fields, if the source is a text file.
-        nominal: The columns that the file declares as categories.
+        typed: Whether the file declares each column's type, so that none is guessed.
+        dates: The text columns that hold dates.
+        outputs: The columns that the file names as labels.
+        unused: The columns that it rules out as features, each with the reason.
+        sparse: Whether a column that the file never mentions is 0.
         unnamed: The columns whose header cell is blank.
         headerless: Whether the file has no header, so that its columns are named by position.
         written: A text file's cells before any was read as a number, if they were asked for.
@@ -63,10 +76,31 @@ class RawTable:
     rows: np.ndarray
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
-    nominal: frozenset[str] = frozenset()
+    typed: bool = False
+    dates: set[str] = field(default_factory=set)
+    outputs: list[str] = field(default_factory=list)
+    unused: dict[str, str] = field(default_factory=dict)
+    sparse: bool = False
     unnamed: frozenset[str] = frozenset()
     headerless: bool = False
     written: pd.DataFrame | None = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, **facts: Any) -> Self:
+        return cls(frame, np.arange(len(frame)) + 1, **facts)
+
+    def add(self, columns: Mapping[str, object]) -> None:
+        self.frame = pd.concat([self.frame, pd.DataFrame(columns, self.frame.index)], axis=1)
+        vars(self).pop("_by_key", None)
+
+    def turned(self, reading: Reading) -> "RawTable":
+        """Swap rows and columns, if asked. A first column of text names the features."""
+        if not reading.transpose:
+            return self
+        frame, first = self.frame, self.frame.columns[0]
+        check_shape(*frame.shape[::-1])
+        named = frame[first].dtype.kind == "O"
+        return RawTable.of(plain_frame((frame.set_index(first) if named else frame).T))
 
     def find(self, name: object) -> str | None:
         """Return the column that `name` means, regardless of case, spaces and underscores."""
@@ -94,6 +128,16 @@ class RawTable:
         for name in self.frame.columns.tolist():
             by_key.setdefault(name_key(name), []).append(name)
         return by_key
+
+
+def stray_cells(cells: Sequence[tuple[str, int, str]], usual: str) -> str:
+    """Say where cells, each a column, a row and a text, depart from their columns."""
+    by_column: dict[str, list[str]] = {}
+    for name, row, text in cells[:_MOST_STRAYS]:
+        by_column.setdefault(name, []).append(f"row {row} has {listed([text])}")
+    said = [f"Column {name!r} {usual}, but {', '.join(at)}." for name, at in by_column.items()]
+    more = len(cells) - _MOST_STRAYS
+    return " ".join(said) + (f" There are {more:,} more." if more > 0 else "")
 
 
 def as_list(setting: object) -> list[object]:

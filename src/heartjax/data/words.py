@@ -9,12 +9,14 @@ _MOST_LISTED, _LONGEST_SHOWN = 6, 50
 
 MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "null", "<na>", "\\n", "missing"}
-    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+    | {"<null>", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 # Among words these can be real levels, as in none/mild/severe or +/-.
 MISSING_NUMBER = frozenset(
     {"-", "--", "\u2013", "\u2014", ".", "..", "none", "unknown", "nd", "n/d", "not available"}
 )
+# Value labels that mark a survey's code as no answer.
+NO_ANSWER = frozenset({"unknown", "refused", "don't know", "no answer", "not available"})
 
 
 def tidy(text: str) -> str:

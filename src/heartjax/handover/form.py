@@ -10,6 +10,7 @@ import pandas as pd
 
 from heartjax.data import roles
 from heartjax.data.cells import whole_if_possible
+from heartjax.data.clinical import PRESSURES
 from heartjax.data.dataset import Dataset
 from heartjax.data.identifiers import REPEATED_IDENTIFIER
 from heartjax.data.matching import Matched, match_table
@@ -22,7 +23,7 @@ from heartjax.files import plain
 from heartjax.handover.cautions import cautions
 from heartjax.handover.columns import Column
 from heartjax.hints import MissingCodes, Source
-from heartjax.prepare.frames import spell
+from heartjax.prepare.frames import default_names, spell
 
 _NAMING = (roles.ROW_NUMBERS, roles.IDENTIFIER, REPEATED_IDENTIFIER, roles.TEXT, roles.DATES)
 
@@ -52,6 +53,7 @@ class Form:
         width: How many columns the file had.
         missing: The codes for a missing cell, as `load` got them.
         reading: The other format settings that `load` got.
+        missing_codes: Those that `load` inferred, by column.
     """
 
     columns: list[Column]
@@ -64,10 +66,14 @@ class Form:
     width: int
     missing: MissingCodes | None
     reading: dict[str, Any]
+    missing_codes: dict[str, list[int]]
 
     @classmethod
     def of(cls, data: Dataset, needed: list[str], **settings: Any) -> "Form":
         """`settings` are the format settings that `data` was loaded with."""
+        read = {*needed, data.y.name}
+        names = {*data.X, *data.left_out, data.y.name, *as_list(data.group)}
+        added = {f"{name}{ending}" for name in data.left_out for ending in PRESSURES}
         return cls(
             [Column.of(data.X[name]) for name in needed],
             replace(Column.of(data.y), quartiles=[]),
@@ -76,9 +82,10 @@ class Form:
             data.group,
             data.X.columns.tolist(),
             [name for name, reason in data.left_out.items() if reason in _NAMING],
-            len({*data.X, *data.left_out, data.y.name, *as_list(data.group)}),
+            len(names - added),
             plain(settings.pop("missing", None)),
             _given(settings),
+            {name: codes for name, codes in data.missing_codes.items() if name in read},
         )
 
     @classmethod
@@ -91,7 +98,11 @@ class Form:
         """The training table's needed columns, with no rows."""
         X = pd.DataFrame({column.name: column.empty() for column in self.columns})
         return Dataset(
-            X, self.label.empty(), label_codes=self.label_codes, other_code=self.other_code
+            X,
+            self.label.empty(),
+            label_codes=self.label_codes,
+            other_code=self.other_code,
+            missing_codes=self.missing_codes,
         )
 
     def read(
@@ -151,7 +162,7 @@ class Form:
     def _check_positions(self, table: RawTable) -> None:
         """Without a header, a column that is left out would shift the rest to other names."""
         width, found = self.width, len(table.frame.columns)
-        lacks_only_the_label = found == width - 1 and self.label.name == f"x{found}"
+        lacks_only_the_label = found == width - 1 and self.label.name not in default_names(found)
         by_position = table.headerless and any(map(table.find, self.features))
         if by_position and found != width and not lacks_only_the_label:
             raise InputError(

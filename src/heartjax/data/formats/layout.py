@@ -5,16 +5,19 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from heartjax.data.limits import check_shape
 from heartjax.data.numerals import Numerals, is_number
-from heartjax.data.words import MISSING, MISSING_NUMBER, counted, listed, tidy
+from heartjax.data.table import Reading
+from heartjax.data.words import MISSING, MISSING_NUMBER, counted, listed, name_key, tidy
 from heartjax.errors import InputError
 from heartjax.prepare.frames import unique_names
 
 _SAMPLED_ROWS, _SAMPLED_CELLS, _FEWEST_SAMPLED = 200, 20_000, 5
-_MOST_ABOVE = 1_000
+_MOST_ABOVE, _EARLY_ROWS = 1_000, 10
 _TOTAL = re.compile(r"(grand |sub)?(total|sum|mean|average|median|std|sd|count)s?( \(.*\))?:?")
 _NO_VALUE = MISSING | MISSING_NUMBER
 NO_ROWS = "The file has a header but no rows of data. Give a table with rows below the header."
@@ -34,16 +37,15 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(cells: Callable[[int], Row], rows: np.ndarray, header: bool | int | None) -> Layout:
+def find_layout(cells: Callable[[int], Row], rows: np.ndarray, reading: Reading) -> Layout:
     """Tell the header and the data from what surrounds them.
 
     Args:
         cells: Gives the text of each cell in the row at a position. No row is blank.
         rows: The number in the file of the row at each position.
-        header: The header's row number, whether there is a header, or None to infer it.
     """
-    grid = _Grid(cells, rows)
-    top, start = grid.find_top(header)
+    grid, header = _Grid(cells, rows), reading.header
+    top, start = grid.find_top(header, reading.target)
     stop = len(rows)
     while stop > start and grid.is_footer(stop - 1):
         stop -= 1
@@ -73,6 +75,22 @@ def find_layout(cells: Callable[[int], Row], rows: np.ndarray, header: bool | in
         notes.append(f"Numbered the repeated column names: {listed(renamed)}.")
     unnamed = frozenset(new for old, new in zip(given, names, strict=True) if not old)
     return Layout(names, unnamed, top, start, stop, notes)
+
+
+def turned(rows: list[list[Any]]) -> list[list[Any]]:
+    """Swap rows and columns, without the titles above the table and the footnotes below."""
+    filled = [sum(cell != "" for cell in row) for row in rows]
+    wide = np.flatnonzero(np.array(filled) > min(2, max(filled) - 1))
+    rows = rows[wide[0] : wide[-1] + 1]
+    check_shape(width := len(rows[-1]), len(rows))
+    if len(rows[0]) == width - 1:  # R gives the row names no field
+        rows[0] = ["", *rows[0]]
+    if ragged := [row for row in rows if len(row) != width]:
+        raise InputError(
+            f"The row that starts with {listed(ragged[0][:1])} has {len(ragged[0]):,} fields, and "
+            f"the last has {width:,}. To transpose a table, complete its rows."
+        )
+    return list(map(list, zip(*rows, strict=True)))
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -126,8 +144,10 @@ class _Grid:
                 counts[3] += 1
         return counts[0], counts[1], counts[2], counts[3]
 
-    def find_top(self, header: bool | int | None) -> tuple[int | None, int]:
+    def find_top(self, header: bool | int | None, target: object) -> tuple[int | None, int]:
         """Return the positions of the header, if any, and of the first row of data."""
+        if header is None and target is not None:
+            header = self._row_naming(str(target))
         if not isinstance(header, bool | None):
             if header not in self.rows:
                 raise InputError(
@@ -150,6 +170,8 @@ class _Grid:
         if candidates := [place for place in above if not self._is_sparse_data(place)]:
             top = max(candidates, key=self._header_rank)
             return top, self._below_units(top)
+        if self._numbers_the_columns(first):
+            return first + 1, self._below_units(first + 1)
         named = header or self._has_numbers_as_names(first)
         return (first, first + 1) if named else (None, self._data_start(first))
 
@@ -193,6 +215,33 @@ class _Grid:
         prose = apart or self.numeric[at] or " " in first or ":" in first
         return prose and not self._is_wide(place)
 
+    def _row_naming(self, label: str) -> int | None:
+        """Return the number of the one early row that holds the label's name among other names."""
+        key, found = name_key(label), []
+        count = len(self.rows)
+        for place in sorted({*range(min(count, _EARLY_ROWS)), count - 1}):
+            row = self.row(place)
+            if key in map(name_key, filter(None, row)) and self._is_wide(place):
+                found.append(place)
+        if len(found) != 1 or is_number(label):
+            return None
+        first, *rest = self.row(found[0])
+        if 2 * len(set(rest)) > len(rest) and self.tally(found[0])[1] > self.tally(found[0])[0]:
+            return int(self.rows[found[0]])
+        if found[0] and name_key(first) == key:
+            raise InputError(
+                f"{label!r} names row {self.rows[found[0]]}, and no column. If each sample is a "
+                "column, set transpose to true."
+            )
+        return None
+
+    def _numbers_the_columns(self, place: int) -> bool:
+        """Whether a row counts 1, 2, 3 above a row of names."""
+        if place + 1 == len(self.rows) or not _counts_up(self._numbers(place)):
+            return False
+        numbers, words, usual, _ = self.tally(place + 1)
+        return words > numbers + usual and not self.tally(place)[1]
+
     def _is_wide(self, place: int) -> bool:
         return 2 * _filled(self.row(place)) > self.fullest
 
@@ -233,9 +282,10 @@ class _Grid:
         _, words, usual, novel = self.tally(place)
         if usual or place + 1 == len(self.rows):
             return False
+        if novel > 2:  # words that no other row has in those columns
+            return True
         values, following = self._numbers(place), self._numbers(place + 1)
-        counts_up = len(values) > 2 and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        striking = counts_up or words or novel or len(values) >= 8
+        striking = _counts_up(values) or words or novel or len(values) >= 8
         # Such a header has words only at its ends, for an identifier and the label.
         inner = all(map(is_number, filter(None, self.row(place)[1:-1])))
         if striking and inner and _is_ordered(values) and (words or not _is_ordered(following)):
@@ -266,6 +316,10 @@ def _has_numbers(row: Row) -> bool:
 def _mostly_numbers(column: tuple[str, ...]) -> bool:
     known = [cell for cell in column if cell.casefold() not in _NO_VALUE]
     return bool(known) and 2 * sum(map(is_number, known)) >= len(known)
+
+
+def _counts_up(values: np.ndarray) -> bool:
+    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _is_ordered(values: np.ndarray) -> bool:

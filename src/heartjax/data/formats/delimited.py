@@ -11,7 +11,7 @@ from itertools import compress, pairwise, repeat
 import numpy as np
 import pandas as pd
 
-from heartjax.data.layout import find_layout, spread
+from heartjax.data.formats.layout import find_layout, spread, turned
 from heartjax.data.limits import check_shape
 from heartjax.data.numerals import is_number
 from heartjax.data.table import RawTable, Reading
@@ -36,24 +36,23 @@ class Records:
     lines: np.ndarray
     widths: np.ndarray
     separator: str
-    quote: str
 
     @classmethod
-    def of(cls, lines: list[str], separator: str, quote: str = '"') -> "Records":
+    def of(cls, lines: list[str], separator: str) -> "Records":
         if separator == " ":
             lines = [_single_spaced(line) for line in lines]
         widths = np.fromiter(map(str.count, lines, repeat(separator)), np.intp, len(lines)) + 1
-        quoted = [place for place, line in enumerate(lines) if quote in line]
-        padding = f"{separator}{quote} \t\xa0"
+        quoted = [place for place, line in enumerate(lines) if '"' in line]
+        padding = f'{separator}" \t\xa0'
         kept = np.fromiter(map(bool, map(str.strip, lines, repeat(padding))), bool, len(lines))
         if quoted:
             lines = list(lines)
-            _join_quoted(lines, quoted, widths, kept, separator, quote)
+            _join_quoted(lines, quoted, widths, kept, separator)
         texts = list(compress(lines, kept.tolist()))
-        return cls(texts, np.flatnonzero(kept) + 1, widths[kept], separator, quote)
+        return cls(texts, np.flatnonzero(kept) + 1, widths[kept], separator)
 
     def cells(self, place: int) -> list[str]:
-        return _split(self.texts[place], self.separator, self.quote)
+        return _split(self.texts[place], self.separator)
 
     def remove_repeats(self, header: int, start: int, stop: int) -> int:
         """Remove the header's repeats from a range, as joined files have, and count them."""
@@ -125,7 +124,6 @@ class Records:
                 io.BytesIO(body),
                 nrows=rows,
                 sep=self.separator,
-                quotechar=self.quote,
                 header=None,
                 dtype=object if as_text else dtype,
                 na_values=missing,
@@ -153,11 +151,16 @@ def read_delimited(text: str, reading: Reading) -> RawTable:
     """Read a table from text whose lines end in a line feed."""
     lines = text.split("\n")
     separator = reading.separator or _sniff(lines)
-    records = Records.of(lines, separator)
+    records = Records.of(_without_trailing(lines, separator), separator)
     if not records.texts:
         raise InputError(EMPTY)
+    if reading.transpose:
+        check_shape(int(records.widths.max()), len(records.texts))
+        rows, turned_text = list(map(records.cells, range(len(records.texts)))), io.StringIO()
+        csv.writer(turned_text, delimiter=separator, lineterminator="\n").writerows(turned(rows))
+        records = Records.of(turned_text.getvalue().split("\n"), separator)
     check_shape(0, int(records.widths.max()))
-    layout = find_layout(records.cells, records.lines, reading.header)
+    layout = find_layout(records.cells, records.lines, reading)
     if layout.header is not None and not all(map(is_number, layout.names)):
         repeats = records.remove_repeats(layout.header, layout.start, layout.stop)
         if repeats:
@@ -171,11 +174,27 @@ def read_delimited(text: str, reading: Reading) -> RawTable:
     return table
 
 
-def _split(text: str, separator: str, quote: str = '"') -> list[str]:
-    if quote not in text:
+def _without_trailing(lines: list[str], separator: str) -> list[str]:
+    """A spreadsheet that took whole rows for cells ends each with separators of its own."""
+    sample = list(filter(None, (lines[place] for place in spread(len(lines), _SNIFFED_LINES))))
+    for other in {";", ","} - {separator}:
+        if 2 * sum(line.endswith(other) for line in sample) > len(sample):
+            lines = [line.rstrip(other) for line in lines]
+            for row, line in enumerate(lines, 1):
+                last = line.rpartition(separator)[2]
+                if other in last and separator in line and '"' not in last and not is_number(last):
+                    raise InputError(
+                        f"Rows end in {_SEPARATORS[other]}, and row {row} has text among them: "
+                        f"{listed([last])}. Remove that text."
+                    )
+    return lines
+
+
+def _split(text: str, separator: str) -> list[str]:
+    if '"' not in text:
         return text.split(separator)
     try:
-        return next(csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True))
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # one enormous field, under a separator that is only being tried
         return [text]
 
@@ -208,17 +227,12 @@ def _sniff(lines: list[str]) -> str:
 
 
 def _join_quoted(
-    lines: list[str],
-    quoted: list[int],
-    widths: np.ndarray,
-    kept: np.ndarray,
-    separator: str,
-    quote: str,
+    lines: list[str], quoted: list[int], widths: np.ndarray, kept: np.ndarray, separator: str
 ) -> None:
     """Recount the fields where quotes may hide separators, and join cells that span lines."""
     first, last = quoted[0], quoted[-1]
     source = [*lines[first : last + 1], ""]
-    reader = csv.reader(source, delimiter=separator, quotechar=quote, skipinitialspace=True)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
     ends, counts = [first], []
     try:
         for cells in reader:
