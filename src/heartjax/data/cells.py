@@ -1,73 +1,18 @@
 """Give each column the type of what its cells say: numbers, booleans, dates or categories."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from heartjax.data.numerals import Numerals, is_number, split_unit
+from heartjax.data.numerals import Numerals
 from heartjax.data.table import RawTable, as_list, stray_cells
-from heartjax.data.words import MISSING, MISSING_NUMBER, listed, tidy, value_key
+from heartjax.data.texts import MOST_CODES, Text, are_dates, has_stray_words
+from heartjax.data.words import MISSING, listed, tidy, value_key
 from heartjax.errors import InputError
 from heartjax.hints import MissingCodes
 from heartjax.prepare.frames import numbers_of, of_kind, spell, with_columns
-
-_MOST_CODES = 5  # up to this many whole numbers among words are levels, as in 0, 1, 2, 3+
-_MOST_STRAY_WORDS, _STRAY_SHARE = 20, 0.03
-_LIMIT = re.compile(r"^(?:[<>]=?|[≤≥]) ?(?=[-.,]?\d)")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
-_DATE = re.compile(
-    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}|(?:19|20)\d\d-[01]\d"
-    rf"|(?:\d\d?[- ]?)?{_MONTH}[-, ]*(?:\d\d?,? )?\d{{2,4}})(?:[ t]{_TIME})?|{_TIME}",
-    re.IGNORECASE,
-)
-
-
-@dataclass
-class _Text:
-    """A text column as its distinct values. Missing cells have the code -1."""
-
-    name: str
-    codes: np.ndarray
-    values: list[str]
-    most_levels: int  # so few values with a unit are levels, as in 1st, 2nd, 3rd
-
-    def __post_init__(self) -> None:
-        self.counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
-        self.numerals = Numerals.of(self.values)
-        self.units = [""] * len(self.values)
-        self.void = np.array([value.casefold() in MISSING_NUMBER for value in self.values], bool)
-        self.limits: list[str] = []
-        if not (self.numerals.numeric | self.void).all():
-            self._split_units(self._without_limits())
-
-    def _without_limits(self) -> list[str]:
-        """Read <0.01 as 0.01 among measurements, but not among levels such as 1, 2 and >2."""
-        limits = list(filter(_LIMIT.match, self.values))
-        if not limits:
-            return self.values
-        plain = [number for value in self.values if is_number(number := split_unit(value)[0])]
-        fractions = any(not number.isdecimal() for number in plain)
-        if self.most_levels and len(plain) <= self.most_levels and not fractions:
-            return self.values
-        bare = [_LIMIT.sub("", value) for value in self.values]
-        self.numerals, self.limits = Numerals.of(bare), limits
-        return bare
-
-    def _split_units(self, values: list[str]) -> None:
-        pairs = [split_unit(value) for value in values]
-        with_unit = sum(bool(unit) for _, unit in pairs)
-        if with_unit > self.most_levels and 2 * with_unit > len(pairs):
-            self.numerals = Numerals.of([number for number, _ in pairs])
-            self.units = [unit for _, unit in pairs]
-
-    def spread(self, values: np.ndarray, missing: object) -> np.ndarray:
-        """Give each cell the entry of its value."""
-        return np.append(values, np.asarray(missing))[self.codes]
 
 
 class Cells:
@@ -184,17 +129,17 @@ class Cells:
         codes = set(map(spell, [*self.codes, *self.own_codes.get(column.name, [])]))
         return column.cat.remove_categories([c for c in column.cat.categories if spell(c) in codes])
 
-    def _text(self, column: pd.Series, numbers: bool) -> _Text:
+    def _text(self, column: pd.Series, numbers: bool) -> Text:
         own = self.own_codes.get(column.name, [])
         blank = MISSING | {tidy(spell(code)).casefold() for code in [*self.codes, *own]}
         codes, uniques = pd.factorize(column)
         values = [tidy(spell(value)) for value in uniques.tolist()]
         known = np.array([None if value.casefold() in blank else value for value in values], object)
         merged, distinct = pd.factorize(known)
-        most_levels = 0 if numbers else _MOST_CODES
-        return _Text(column.name, np.append(merged, -1)[codes], distinct.tolist(), most_levels)
+        most_levels = 0 if numbers else MOST_CODES
+        return Text(column.name, np.append(merged, -1)[codes], distinct.tolist(), most_levels)
 
-    def _proven_marks(self, frame: pd.DataFrame, texts: list[_Text]) -> set[str]:
+    def _proven_marks(self, frame: pd.DataFrame, texts: list[Text]) -> set[str]:
         numeric = [text.numerals for text in texts if (text.numerals.numeric | text.void).all()]
         marks = {mark for mark in ".," if any(numerals.proof(mark) for numerals in numeric)}
         parsed = self.table.separator is not None  # typed numbers say nothing about spelling
@@ -202,7 +147,7 @@ class Cells:
             marks.add(".")
         return marks
 
-    def _convert(self, text: _Text, levels: bool, numbers: bool) -> pd.Series:
+    def _convert(self, text: Text, levels: bool, numbers: bool) -> pd.Series:
         numeric = text.numerals.numeric
         words = ~numeric & ~text.void
         if not text.values:
@@ -211,16 +156,16 @@ class Cells:
             return self._numbers(text)
         if numbers and not words.any():
             return pd.Series(np.nan, index=self.table.frame.index)
-        if numbers or (not levels and _has_stray_words(text, numeric, words)):
+        if numbers or (not levels and has_stray_words(text, numeric, words)):
             return self._stray(text, words, "holds numbers")
         if numeric.any() and not levels and not any(text.units):
             word = listed([text.values[int(words.argmax())]])
             self._remark(f"Read {{}} as categories: {word} stands among the numbers.", text.name)
-        if 10 * sum(bool(_DATE.fullmatch(value)) for value in text.values) > 8 * len(text.values):
+        if are_dates(text.values):
             self.table.dates.add(text.name)
         return self._categories(text, exact=text.name in self.exact)
 
-    def _stray(self, text: _Text, odd: np.ndarray, usual: str) -> pd.Series:
+    def _stray(self, text: Text, odd: np.ndarray, usual: str) -> pd.Series:
         """Keep the odd cells for one error about all columns, and return a stand-in."""
         places = np.flatnonzero(text.spread(odd, False))
         found = zip(self.table.rows[places].tolist(), text.codes[places].tolist(), strict=True)
@@ -228,7 +173,7 @@ class Cells:
         self.strays.setdefault(usual, []).extend(cells)
         return pd.Series(np.nan, index=self.table.frame.index)
 
-    def _numbers(self, text: _Text) -> pd.Series:
+    def _numbers(self, text: Text) -> pd.Series:
         mark = self._mark(text)
         if (odd := ~text.numerals.fits[mark] & ~text.void).any():
             word = "point" if mark == "." else "comma"
@@ -252,7 +197,7 @@ class Cells:
             self._remark(f"In {{}}, read {void} as missing.", text.name)
         return whole_if_possible(pd.Series(text.spread(text.numerals.values(mark), np.nan)))
 
-    def _mark(self, text: _Text) -> str:
+    def _mark(self, text: Text) -> str:
         """Take the decimal mark from the settings, else the column, else the other columns."""
         points, commas = text.numerals.proof("."), text.numerals.proof(",")
         if self.decimal or points or commas:
@@ -271,7 +216,7 @@ class Cells:
             "be a decimal or thousands. Set decimal to point or comma."
         )
 
-    def _categories(self, text: _Text, exact: bool) -> pd.Series:
+    def _categories(self, text: Text, exact: bool) -> pd.Series:
         """Write each value in its commonest spelling."""
         keys = text.values if exact else [value_key(value) for value in text.values]
         usual: dict[str, str] = {}
@@ -310,18 +255,3 @@ def _keep_categories(given: pd.Series, typed: pd.Series) -> pd.Series:
     """Keep a categorical column's own dtype, unless some of its values had to change."""
     same = given.isna().equals(typed.isna()) and given.nunique() == typed.nunique()
     return given if same else as_categories(typed)
-
-
-def _has_stray_words(text: _Text, numeric: np.ndarray, words: np.ndarray) -> bool:
-    """Tell a numeric column with a few bad cells from codes that mix digits and letters."""
-    numbers = int(numeric.sum())
-    if numbers > 1 and text.counts[words].sum() <= _STRAY_SHARE * text.counts.sum():
-        return True
-    fractions = any(
-        "." in text.values[at] or "," in text.values[at] for at in np.flatnonzero(numeric)
-    )
-    if numbers <= (1 if fractions else _MOST_CODES):
-        return False
-    most_rows = text.counts[numeric].sum() >= text.counts[words].sum()
-    few_words = words.sum() <= max(_MOST_STRAY_WORDS, numbers // 10)
-    return bool(few_words and (most_rows or numbers > 2 * words.sum()))

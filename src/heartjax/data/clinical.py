@@ -47,9 +47,10 @@ def missing_codes(frame: pd.DataFrame) -> dict[str, list[int]]:
     """
     numeric = of_kind(frame, "iuf")
     names = frame.columns[numeric]
-    lowest = frame[names].min().to_numpy(dtype=np.float64, na_value=np.nan)
+    numbers = numbers_of(frame, numeric)
+    lowest = np.fmin.reduce(numbers, initial=np.inf)
     suspect = np.isin(lowest, _MISSING_CODES)
-    values = numbers_of(frame[names[suspect]], np.ones(suspect.sum(), bool))
+    values = numbers[:, suspect]
     plain = ((values < 0) == np.isin(values, _MISSING_CODES)).all(axis=0)
     codes = [code for code in _MISSING_CODES if (values[:, plain] == code).sum() > 1]
     never_negative = [*names[suspect][plain], *names[lowest >= 0]]

@@ -18,6 +18,7 @@ from heartjax.data.leaks import leak_notes, leaking_columns
 from heartjax.data.matching import load_like
 from heartjax.data.sources import add_labels, dataset_name, read_source, source_name
 from heartjax.data.table import RawTable, Reading
+from heartjax.data.texts import long_texts
 from heartjax.data.words import MISSING, counted, listed
 from heartjax.errors import InputError
 from heartjax.hints import Features, MissingCodes, Source, Values
@@ -122,6 +123,9 @@ def load(
         reasons[name], at = "split into its two pressures", features.index(name)
         features[at : at + 1] = halves = split_pressure(table, name)
         pressures += halves
+
+    reasons |= long_texts(table.frame[[name for name in features if name not in retained]])
+    features = [name for name in features if name not in reasons]
 
     cells = Cells(table, missing, reading.decimal, exact=coded)
     grouped = [] if grouping is None else [grouping]

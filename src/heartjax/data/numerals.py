@@ -6,7 +6,6 @@ import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -61,8 +60,7 @@ class Numerals:
             text.translate(_TO_PLAIN[mark]) if fits else "nan"
             for text, fits in zip(self.texts, self.fits[mark], strict=True)
         ]
-        numbers = pd.to_numeric(pd.Series(plain, dtype=object), errors="coerce")
-        return numbers.to_numpy(dtype=np.float64)
+        return np.array(plain, dtype=np.float64)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -239,19 +239,13 @@ class Preparation(TransformerMixin, BaseEstimator):
         matrix[:, self.starts_[~numeric]] = np.nan
         matrix[:, self.starts_[numeric]] = numbers_of(frame, numeric)
 
-        codes, categories, targets = [], [], []
         for place, levels in self.levels_.items():
             code, start = level_codes(frame.iloc[:, place], levels), self.starts_[place]
             if len(levels) > 2:
-                codes.append(code)
-                categories.append(np.arange(len(levels)))
-                targets.append(start + categories[-1])
+                for number in range(len(levels)):
+                    matrix[:, start + number] = code == number
             else:
                 matrix[:, start] = np.where(code < 0, np.nan, code) if levels else 0
-        if codes:
-            encoder = OneHotEncoder(categories=categories, handle_unknown="ignore")
-            indicators = encoder.set_output(transform="default").fit_transform(np.stack(codes).T)
-            matrix[:, np.concatenate(targets)] = indicators.toarray()
         return matrix
 
     def _impute(self, matrix: np.ndarray) -> np.ndarray:

@@ -1,15 +1,16 @@
 """Read text whose fields are separated by commas, semicolons, tabs, bars or spaces."""
 
 import csv
-import io
 import re
-import warnings
 from collections import Counter
-from dataclasses import dataclass
-from itertools import compress, pairwise, repeat
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress, repeat
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.csv
 
 from heartjax.data.formats.layout import find_layout, spread, turned
 from heartjax.data.limits import check_shape
@@ -17,39 +18,41 @@ from heartjax.data.numerals import is_number
 from heartjax.data.table import RawTable, Reading
 from heartjax.data.words import counted, listed
 from heartjax.errors import InputError
-from heartjax.prepare.frames import of_kind
+from heartjax.prepare.frames import of_kind, with_columns
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _SNIFFED_LINES, _SNIFFED_CHARACTERS, _SNIFFED_CELLS = 60, 500_000, 100
-_WIDE = 500  # columns, past which parsing in chunks is the slower way
-_FIRST_ROWS = 1_000
-_COMMON_MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]
+_BLOCK_BYTES, _BYTES_PER_COLUMN = 2**21, 2**13
+_MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]
 _DECIMAL_POINT = re.compile(r"(?<![\d.])(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))(?![\d.])")
 EMPTY = "The file is empty. Give a table with a header and rows."
 
 
 @dataclass
 class Records:
-    """The non-blank rows of a text, with the line each starts on and its number of fields."""
+    """The non-blank rows of a text, with the line that each starts on."""
 
     texts: list[str]
     lines: np.ndarray
-    widths: np.ndarray
     separator: str
 
     @classmethod
-    def of(cls, lines: list[str], separator: str) -> "Records":
+    def of(cls, text: str, lines: list[str], separator: str) -> "Records":
+        """`lines` are those of `text`, which is quicker to search."""
         if separator == " ":
             lines = [_single_spaced(line) for line in lines]
-        widths = np.fromiter(map(str.count, lines, repeat(separator)), np.intp, len(lines)) + 1
-        quoted = [place for place, line in enumerate(lines) if '"' in line]
+        if '"' in text:
+            padded = separator != " " and f"{separator} " in text and ' "' in text
+            if padded or any(count % 2 for count in set(map(str.count, lines, repeat('"')))):
+                lines = _requoted(lines, separator)
         padding = f'{separator}" \t\xa0'
-        kept = np.fromiter(map(bool, map(str.strip, lines, repeat(padding))), bool, len(lines))
-        if quoted:
-            lines = list(lines)
-            _join_quoted(lines, quoted, widths, kept, separator)
-        texts = list(compress(lines, kept.tolist()))
-        return cls(texts, np.flatnonzero(kept) + 1, widths[kept], separator)
+        kept = list(map(str.lstrip, lines, repeat(padding)))
+        if all(kept[:-1]):
+            texts = lines if kept[-1] else lines[:-1]
+            return cls(texts, np.arange(1, len(texts) + 1), separator)
+        return cls(
+            list(compress(lines, kept)), np.flatnonzero(list(map(bool, kept))) + 1, separator
+        )
 
     def cells(self, place: int) -> list[str]:
         return _split(self.texts[place], self.separator)
@@ -62,42 +65,43 @@ class Records:
         kept = np.array([text != name for text in self.texts])
         kept[: start + 1] = kept[stop:] = True
         self.texts = list(compress(self.texts, kept))
-        self.lines, self.widths = self.lines[kept], self.widths[kept]
+        self.lines = self.lines[kept]
         return int((~kept).sum())
 
     def read(self, names: list[str], start: int, stop: int, reading: Reading) -> RawTable:
         """Parse a range of the records, refusing any that has another number of fields."""
-        width, decimal = len(names), reading.decimal
-        check_shape(stop - start, width)
-        self._check_widths(width, start, stop)
-        body = "\n".join(self.texts[start:stop])
+        check_shape(stop - start, len(names))
+        body = "\n".join([*self.texts[start:stop], ""])
         # Where 1.234 may mean a thousand and more, the spelling has to survive the parser.
-        as_text = decimal == "," or (
+        as_text = reading.decimal == "," or (
             self.separator == ";"
             and "." in body
             and not _DECIMAL_POINT.search(body, 0, _SNIFFED_CHARACTERS)
         )
-        encoded = body.encode()
+        parse = partial(_parse, body.encode(), names, self.separator)
         del body
-        frame = self._parse(encoded, width, start, as_text)
-        if decimal is None and not as_text and _has_comma_numbers(frame):
-            frame = self._parse(encoded, width, start, as_text=True)
-        frame.columns = pd.Index(names)
+        try:
+            frame = parse(names if as_text else [])
+        except pyarrow.ArrowInvalid:
+            frame = None
+        if frame is None or len(frame) != stop - start:
+            self._mend_widths(len(names), start, stop)
+            return self.read(names, start, stop, reading)
+        if reading.decimal is None and not as_text and _has_comma_numbers(frame):
+            frame = parse(names)
         table = RawTable(frame, self.lines[start:stop], separator=self.separator)
-        if reading.verbatim:
-            written = self._parse(encoded, width, start, as_text=True, missing=[""])
-            table.written = written.set_axis(names, axis=1)
+        table.written = parse(names, missing=[""]) if reading.verbatim else None
         return table
 
-    def _check_widths(self, width: int, start: int, stop: int) -> None:
-        ragged = (np.flatnonzero(self.widths[start:stop] != width) + start).tolist()
-        if not ragged:
-            return
-        # Blank fields past the last column with data may come and go.
+    def _mend_widths(self, width: int, start: int, stop: int) -> None:
+        """Blank fields past the last column with data may come and go. Other ragged rows raise."""
         used = width
         sample = [self.cells(start + place) for place in spread(stop - start, _SNIFFED_LINES)]
         while used > 1 and not any("".join(row[used - 1 :]).strip() for row in sample):
             used -= 1
+        ragged = [place for place in range(start, stop) if len(self.cells(place)) != width]
+        if not ragged:
+            raise InputError("The rows cannot be split into fields. Close every quote that opens.")
         for place in ragged:
             cells = self.cells(place)
             if len(cells) < used or "".join(cells[used:]).strip():
@@ -106,60 +110,51 @@ class Records:
                     f"has {width}: {listed([self.texts[place]])}. Complete or remove that row, "
                     "and quote cells that hold the separator."
                 )
-            text = self.texts[place] + self.separator * (width - len(cells))
-            self.texts[place] = text.rsplit(self.separator, max(0, len(cells) - width))[0]
+            self.texts[place] = _joined([*cells, *[""] * width][:width], self.separator)
 
-    def _parse(
-        self,
-        body: bytes,
-        width: int,
-        start: int,
-        as_text: bool,
-        missing: list[str] = _COMMON_MISSING,
-    ) -> pd.DataFrame:
-        def parse(
-            in_chunks: bool, dtype: dict[int, str] | None = None, rows: int | None = None
-        ) -> pd.DataFrame:
-            return pd.read_csv(
-                io.BytesIO(body),
-                nrows=rows,
-                sep=self.separator,
-                header=None,
-                dtype=object if as_text else dtype,
-                na_values=missing,
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=in_chunks,
-            )
 
-        try:
-            if width > _WIDE:
-                return parse(in_chunks=False).copy()  # the copy has one block for each dtype
-            with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
-                return parse(in_chunks=True, dtype=_word_columns(parse(False, rows=_FIRST_ROWS)))
-        except pd.errors.DtypeWarning:  # the chunks disagree on a column's type
-            return parse(in_chunks=False)
-        except pd.errors.ParserError as error:
-            raise InputError(
-                f"The rows from row {self.lines[start]} on cannot be split into {width} fields "
-                f"({str(error).strip()}). Close every quote that is opened."
-            ) from error
+def _parse(
+    body: bytes, names: list[str], separator: str, texts: list[str], missing: list[str] = _MISSING
+) -> pd.DataFrame:
+    """Columns of plain numbers come as numbers, unless they are among `texts`."""
+    # Each block pays for every column, so a wide table has few.
+    block = min(max(_BLOCK_BYTES, _BYTES_PER_COLUMN * len(names), 2 * body.find(b"\n")), 2**30)
+    table = pyarrow.csv.read_csv(
+        pyarrow.BufferReader(body),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=block),
+        pyarrow.csv.ParseOptions(delimiter=separator),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(texts, pyarrow.string()),
+            null_values=missing,
+            true_values=[],
+            false_values=[],
+            strings_can_be_null=True,
+            auto_dict_encode=True,
+        ),
+    )
+    kinds = dict(zip(names, table.schema.types, strict=True))
+    if dates := [name for name, kind in kinds.items() if pyarrow.types.is_temporal(kind)]:
+        return _parse(body, names, separator, [*texts, *dates], missing)
+    frame = table.to_pandas()
+    blank = [name for name, kind in kinds.items() if kind == pyarrow.null()]
+    return with_columns(frame, dict.fromkeys(blank, np.full(len(frame), np.nan)))
 
 
 def read_delimited(text: str, reading: Reading) -> RawTable:
     """Read a table from text whose lines end in a line feed."""
     lines = text.split("\n")
     separator = reading.separator or _sniff(lines)
-    records = Records.of(_without_trailing(lines, separator), separator)
+    if not separator.isascii():  # the parser takes one byte
+        return read_delimited(text.replace(separator, "\x1f"), replace(reading, separator="\x1f"))
+    records = Records.of(text, _without_trailing(lines, separator), separator)
     if not records.texts:
         raise InputError(EMPTY)
     if reading.transpose:
-        check_shape(int(records.widths.max()), len(records.texts))
-        rows, turned_text = list(map(records.cells, range(len(records.texts)))), io.StringIO()
-        csv.writer(turned_text, delimiter=separator, lineterminator="\n").writerows(turned(rows))
-        records = Records.of(turned_text.getvalue().split("\n"), separator)
-    check_shape(0, int(records.widths.max()))
+        check_shape(len(records.cells(len(records.texts) // 2)), len(records.texts))
+        rows = turned(list(map(records.cells, range(len(records.texts)))))
+        records = Records.of("", [_joined(row, separator) for row in rows], separator)
+    widest = max(len(records.cells(place)) for place in spread(len(records.texts), 3))
+    check_shape(0, widest)
     layout = find_layout(records.cells, records.lines, reading)
     if layout.header is not None and not all(map(is_number, layout.names)):
         repeats = records.remove_repeats(layout.header, layout.start, layout.stop)
@@ -199,6 +194,11 @@ def _split(text: str, separator: str) -> list[str]:
         return [text]
 
 
+def _joined(cells: list[str], separator: str) -> str:
+    quoted = ('"' + cell.replace('"', '""') + '"' for cell in cells)
+    return separator.join(quoted)
+
+
 def _single_spaced(line: str) -> str:
     return " ".join(filter(None, line.replace("\t", " ").split(" ")))
 
@@ -226,47 +226,36 @@ def _sniff(lines: list[str]) -> str:
     return max(plausible, key=lambda separator: (numbers[separator], evenness[separator]))
 
 
-def _join_quoted(
-    lines: list[str], quoted: list[int], widths: np.ndarray, kept: np.ndarray, separator: str
-) -> None:
-    """Recount the fields where quotes may hide separators, and join cells that span lines."""
-    first, last = quoted[0], quoted[-1]
-    source = [*lines[first : last + 1], ""]
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
-    ends, counts = [first], []
+def _requoted(lines: list[str], separator: str) -> list[str]:
+    """Write each record on the line where it starts, with no space before a quote."""
+    reader = csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True)
+    requoted, start = [""] * len(lines), 0
     try:
         for cells in reader:
-            ends.append(first + reader.line_num)
-            counts.append(len(cells))
+            spanned = lines[start : reader.line_num]
+            if cells and reader.line_num > len(lines):
+                raise _open_quote(start)
+            if len(spanned) > 1:
+                if {line.count(separator) + 1 for line in spanned} == {max(len(cells), 3)}:
+                    raise _open_quote(start)  # whole rows, swallowed
+                cells = _split(" ".join(spanned), separator)
+            if cells:
+                requoted[start] = _joined(cells, separator)
+            start = reader.line_num
     except csv.Error as error:
-        raise _open_quote(ends[-1]) from error
-    if counts.pop():  # the blank line after the last quote was swallowed by a cell
-        raise _open_quote(ends[-2])
-    ends.pop()
-    if len(counts) < len(source) - 1:
-        for (start, stop), count in zip(pairwise(ends), counts, strict=True):
-            if stop - start > 1:
-                if count > 2 and (widths[start:stop] == count).all():  # whole rows, swallowed
-                    raise _open_quote(start)
-                lines[start], kept[start + 1 : stop] = " ".join(lines[start:stop]), False
-    widths[ends[:-1]] = counts
+        raise _open_quote(start) from error
+    return requoted
 
 
 def _open_quote(place: int) -> InputError:
     return InputError(f"A quote in row {place + 1} is not closed. Close it or remove it.")
 
 
-def _word_columns(first_rows: pd.DataFrame) -> dict[int, str]:
-    """Ask for categories where words repeat, which spares making a string for every cell."""
-    texts = first_rows.loc[:, ~of_kind(first_rows)]
-    return {
-        place: "category" for place, cells in texts.items() if 10 * cells.nunique() < len(cells)
-    }
-
-
 def _has_comma_numbers(frame: pd.DataFrame) -> bool:
-    return any(
-        isinstance(cell, str) and "," in cell and is_number(cell.strip(), ",")
-        for place in np.flatnonzero(~of_kind(frame))
-        for cell in frame.iloc[:, place].unique().tolist()
-    )
+    for place in np.flatnonzero(~of_kind(frame)):
+        cells = frame.iloc[:, place]
+        cells = cells.cat.categories if cells.dtype == "category" else cells
+        likely = cells[cells.str.match(r"[^,a-z]*,\d", na=False)].unique()
+        if any(is_number(cell.strip(), ",") for cell in likely):
+            return True
+    return False

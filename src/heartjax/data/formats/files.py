@@ -11,6 +11,7 @@ from pathlib import Path
 
 import charset_normalizer
 import pandas as pd
+import pyarrow.parquet
 
 from heartjax.data import limits
 from heartjax.data.formats.arff import is_arff, read_arff
@@ -104,8 +105,6 @@ def _read_within_limit(stream: io.BufferedIOBase) -> bytes:
 
 
 def _read_parquet(path: Path) -> RawTable:
-    import pyarrow.parquet
-
     with pyarrow.parquet.ParquetFile(path) as file:
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
         frame: pd.DataFrame = file.read().to_pandas()
