@@ -73,15 +73,15 @@ def functions():
 
 def single_masks():
     rows = []
-    for name, batch in (("sonar", None), ("ionosphere", None), ("musk1", None), ("musk1", 1)):
+    for name in ("sonar", "ionosphere", "musk1"):
         data = hj.load(public_file(f"bench/{name}.csv"))
-        problem = hj.Problem(data.X, data.y, batch=batch)
+        problem = hj.Problem(data.X, data.y)
         masks, loop = distinct_masks(200, problem.n_features), fair_loop(problem)
         first = seconds(partial(problem.fitness, masks[0]))
         ours = best_seconds(partial(_one_by_one, problem.fitness, masks), 2)
         with threadpool_limits(1):  # on so few rows, more threads only slow scikit-learn down
             theirs = best_seconds(partial(_one_by_one, loop, masks), 2)
-        row = {"Table": name + ", `batch=1`" * bool(batch), "Over the loop": times(theirs / ours)}
+        row = {"Table": name, "Over the loop": times(theirs / ours)}
         rows.append(log(row | {"Calls that repay compilation": round(first / theirs * len(masks))}))
     return markdown(rows)
 
