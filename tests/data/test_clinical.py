@@ -34,13 +34,18 @@ def test_a_blood_pressure_is_two_numbers(patients):
     assert load_like(table[1:2], data)[0].iloc[0, :2].tolist() == [95, 60]
     assert "bp_systolic" not in load(table, drop="bp").X
     assert load(table, categorical="bp").X["bp"].nunique() == 3
+    assert "bp_diastolic" in load(table, drop="bp_systolic").X
+    table.loc[5, "bp"] = "130"
+    np.testing.assert_array_equal(load(table).X.iloc[5, :2].astype(float), [130, np.nan])
     table.loc[5, "bp"] = "120/8O"
+    assert load(table, missing={"bp": "120/8O"}).X.iloc[5, :2].isna().all()
     with pytest.raises(InputError, match="row 6 has '120/8O'"):
         load(table)
 
 
-def test_visual_acuity_is_no_blood_pressure(patients):
-    assert "sight" in load(with_first(patients, sight=["20/20", "20/40", "20/200"])).X
+def test_visual_acuity_and_doses_are_no_blood_pressures(patients):
+    table = with_first(patients, sight=["20/20", "20/40", "20/200"], dose=["160/25", "80/12"])
+    assert {"sight", "dose"} < set(load(table).X)
 
 
 def test_a_repeated_negative_code_is_missing_now_and_for_new_patients(patients):
@@ -59,9 +64,12 @@ def test_a_lone_minus_nine_is_a_reading(patients):
 
 def test_metadata_is_left_out(patients):
     table = with_first(
-        patients, Phone=5550100000 + 7 * np.arange(40), mobile=[0, 1], diagnostics_Mean=[1.5, 2.5]
+        patients,
+        Phone=5550100000 + 7 * np.arange(40),
+        mobile=[0, 1],
+        diagnostics_Mask_Size=[1.5, 2.5],
     )
-    assert set(load(table).left_out) == {"Phone", "diagnostics_Mean"}
+    assert set(load(table).left_out) == {"Phone", "diagnostics_Mask_Size"}
 
 
 def test_all_stray_cells_are_listed_at_once(patients):

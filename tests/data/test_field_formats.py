@@ -37,6 +37,7 @@ def assert_holds(data, y=Y):
         ({"X": X, "Y": Y[:, None], "order": np.arange(12)}, {}, Y),
         ({"fea": csc_matrix(X), "gnd": Y.astype(np.uint8)}, {}, Y),
         ({"genes": X, "kind": WORDS}, {}, WORDS),
+        ({"X": X, "Y": WORDS.astype(str)}, {}, WORDS),
         ({"X": X.T, "Y": Y}, {"transpose": True}, Y),
         ({"table": np.column_stack([X, Y])}, {}, Y),
     ],
@@ -66,7 +67,7 @@ def test_libsvm_leaves_out_zeros(pack, saved):
     data = load(saved(pack(b"# made by hand\n-1\n+1 1:0.5 3:2 # a remark\n-1 2:-1e-2 3:4\n")))
     assert data.X.to_dict("list") == {"x1": [0, 0.5, 0], "x2": [0, 0, -0.01], "x3": [0, 2, 4]}
     assert data.y.tolist() == [-1, 1, -1]
-    assert load_like(saved("1 2:7\n"), data)[0].to_numpy().tolist() == [[0, 7, 0]]
+    assert load_like(saved("2:7\n"), data)[0].to_numpy().tolist() == [[0, 7, 0]]
 
 
 def test_a_far_libsvm_index_is_refused_before_the_table_is_filled(saved):
@@ -116,6 +117,8 @@ def test_value_labels_and_missing_codes(kind, tmp_path):
     assert data.X["pain"].tolist() == ["none", "strong", np.nan, "none"]
     assert data.X["mood"].tolist() == [1, 3, 5, 2]
     assert data.y.tolist() == ["No", "Yes", "No", "Yes"]
+    coded = load(path, positive=0, missing={"pain": 2}, keep="pain")
+    assert (coded.y.tolist(), coded.X["pain"].count()) == ([1, 0, 1, 0], 2)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +144,11 @@ def test_another_binary_format_is_named(content, message, saved):
         ("class\n" + "\n".join(map(str, Y)), Y),
         (" ".join(map(str, Y)), Y),
         ("\n".join(WORDS), WORDS),
+        ("\n".join(WORDS + " today"), WORDS + " today"),
+        (pd.Series(Y, name="ill").to_csv(), Y),
         ("class\n" + "\n".join(WORDS), WORDS),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_labels_in_a_file_of_their_own(text, y, saved):
     features = saved(pd.DataFrame(X).to_csv(index=False, header=False, sep=" "))
@@ -158,8 +163,10 @@ def test_labels_beside_the_names_of_rows_may_be_in_any_order(saved):
     assert_holds(
         load(features, labels=saved(labels.to_csv(index=False), "y"), target="class"), WORDS
     )
-    with pytest.raises(InputError, match="does not name each row"):
+    with pytest.raises(InputError, match="does not match"):
         load(features, labels=labels.assign(sample=range(12)))
+    with pytest.raises(InputError, match=r"does not match .* at 's11'"):
+        load(features, labels=labels[1:])
     with pytest.raises(InputError, match="11 labels, and the table has 12 rows"):
         load(features, labels=Y[1:])
 

@@ -123,6 +123,12 @@ def test_a_first_row_without_numbers_is_not_taken_for_the_header(patients, saved
     assert data.y.tolist() == table["ill"].tolist()
 
 
+@pytest.mark.parametrize("name", ["age≥50", "dose ≤2", "\u2212log p"])
+def test_a_lone_sign_in_utf_8_is_read_as_such(name, saved):
+    rows = [f"{30 + n},{n % 7},{n % 2}" for n in range(24)]
+    assert load(saved("\n".join([f"{name},b,y", *rows]))).X.columns[0] == name
+
+
 def test_a_header_of_numbers_and_words(saved):
     rows = [f"{n},{'PA'[n % 2]},{7 * n},{'PA'[n % 3 % 2]},{-n},{'AP'[n % 2]}" for n in range(20)]
     data = load(saved("\n".join(["39,call,40,call,12,call", *rows])), keep="39")

@@ -21,6 +21,7 @@ from heartjax.cli.schemas import (
     TableTaskSettings,
     TaskSettings,
 )
+from heartjax.data.clinical import SPLIT
 from heartjax.data.dataset import Dataset
 from heartjax.data.loading import load
 from heartjax.engine.spec import SearchSpec
@@ -53,7 +54,8 @@ def dataset(data: DataSettings) -> Dataset:
 def problem_options(settings: TableTaskSettings) -> dict[str, Any]:
     """Return the problem's settings. A column that was left out needs no ban and no cost."""
     data, options = dataset(settings.data), arguments(settings, ProblemSettings)
-    gone = {name.casefold() for name in data.left_out} - {name.casefold() for name in data.X}
+    gone = {name.casefold() for name, reason in data.left_out.items() if reason != SPLIT}
+    gone -= {name.casefold() for name in data.X}
     for name in listed(options["always"] or []):
         if str(name).casefold() in gone:
             raise InputError(

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from heartjax.data.clinical import PRESSURES
 from heartjax.data.numerals import Numerals
 from heartjax.data.table import RawTable, as_list, stray_cells
 from heartjax.data.texts import MOST_CODES, Text, are_dates, has_stray_words
@@ -37,6 +39,8 @@ class Cells:
         self.own_codes = {
             table.columns("missing", name)[0]: as_list(codes) for name, codes in by_column.items()
         }
+        for name, ending in product(list(self.own_codes), PRESSURES):
+            self.own_codes.setdefault(name + ending, self.own_codes[name])
         self.codes = [] if isinstance(missing, Mapping) else as_list(missing)
         for code in self.codes:
             name, colon, _ = str(code).partition(":")
@@ -131,7 +135,8 @@ class Cells:
 
     def _text(self, column: pd.Series, numbers: bool) -> Text:
         own = self.own_codes.get(column.name, [])
-        blank = MISSING | {tidy(spell(code)).casefold() for code in [*self.codes, *own]}
+        given = self.table.labelled(column.name, [*self.codes, *own])
+        blank = MISSING | {tidy(spell(code)).casefold() for code in given}
         codes, uniques = pd.factorize(column)
         values = [tidy(spell(value)) for value in uniques.tolist()]
         known = np.array([None if value.casefold() in blank else value for value in values], object)

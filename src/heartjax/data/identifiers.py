@@ -12,6 +12,7 @@ from heartjax.data.table import RawTable
 REPEATED_IDENTIFIER = "an identifier that repeats"
 METADATA = "metadata of the feature extraction"  # as PyRadiomics writes it
 
+_RADIOMICS = re.compile(r"diagnostics_(versions|configuration|image|mask)", re.IGNORECASE)
 _NUMBER = r"[\W_]*(id|no\.?|nr|nbr|num|number|code)"
 _WHO = r"patient|subject|subj|participant"
 _NUMBERED_PERSON = re.compile(
@@ -48,7 +49,7 @@ def identifiers(table: RawTable, names: list[str], group: str | None) -> dict[st
     The likeliest to identify a patient comes first. `group` is the column that the user groups by.
     """
     named = [name for name in names if is_named_as_identifier(table, name)]
-    found = {name: METADATA for name in names if name.startswith("diagnostics_")}
+    found = {name: METADATA for name in names if _RADIOMICS.match(name)}
     for name in sorted(named, key=lambda name: (not _PERSON.fullmatch(name), _is_doubtful(name))):
         reason = _reason(filled_down(table.frame[name]).dropna(), unnamed=name in table.unnamed)
         if reason and not (_is_doubtful(name) and _is_measured(table.frame, name, group)):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heartjax.data.cells import whole_if_possible
+from heartjax.data.identifiers import is_named_as_identifier
 from heartjax.data.numerals import Numerals, is_number
 from heartjax.data.roles import DATES, MOST_LEVELS_OF_A_CODE, TEXT, is_free_text
 from heartjax.data.table import RawTable, as_list
@@ -64,6 +65,7 @@ def doubt_the_last_column(typed: pd.DataFrame, table: RawTable) -> list[str]:
     y = _plain(typed[name].dropna())
     held, count = _no_label(y, name in table.dates), y.nunique()
     flaw = f"holds {held}" if held else "holds one value" if count == 1 else None
+    flaw = "numbers the rows" if count == len(y) and is_named_as_identifier(table, name) else flaw
     flaw = "is missing in most rows" if 2 * len(y) < len(typed) else flaw
     few = count <= min(MOST_LEVELS_OF_A_CODE, max(3, len(y) / 2))
     if not flaw and few and not is_continuous(y):

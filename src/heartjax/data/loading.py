@@ -8,16 +8,17 @@ import pandas as pd
 
 from heartjax.data import roles
 from heartjax.data.cells import Cells, as_categories
-from heartjax.data.clinical import missing_codes, pressure_columns, split_pressure
+from heartjax.data.clinical import missing_codes, split_pressures
 from heartjax.data.dataset import Dataset
 from heartjax.data.datasets import DATASETS
 from heartjax.data.follow_up import FOLLOW_UP
 from heartjax.data.identifiers import REPEATED_IDENTIFIER, filled_down, identifiers
+from heartjax.data.label_file import add_labels
 from heartjax.data.labels import describe, doubt_the_last_column, read_labels
 from heartjax.data.leaks import leak_notes, leaking_columns
 from heartjax.data.matching import load_like
-from heartjax.data.sources import add_labels, dataset_name, read_source, source_name
-from heartjax.data.table import RawTable, Reading
+from heartjax.data.sources import dataset_name, read_source, source_name
+from heartjax.data.table import RawTable, Reading, as_list
 from heartjax.data.texts import long_texts
 from heartjax.data.words import MISSING, counted, listed
 from heartjax.errors import InputError
@@ -92,15 +93,17 @@ def load(
             f"The table has only one column, {listed(table.frame.columns)}. Give features and a "
             "label. If the file has them, set separator, or remove the quotes around whole rows."
         )
-    dropped, coded = table.columns("drop", drop), table.columns("categorical", categorical)
-    kept = table.columns("keep", keep)
+    kept, coded = table.columns("keep", keep), table.columns("categorical", categorical)
+    whole = [name for name in map(table.find, [*as_list(drop), *as_list(target)]) if name]
+    pressures = split_pressures(table, {*kept, *coded, *whole})
+    dropped = table.columns("drop", drop)
     grouping = _one_column(table, "group", group)
     carried = GROUP_LEVEL in table.frame.columns and GROUP_LEVEL not in (*dropped, *kept)
     if carried and grouping is None:
         grouping = GROUP_LEVEL
-    if target is None and table.outputs:
-        target = [name for name in table.outputs if name not in dropped] or None
-    label = _one_column(table, "target", target) or _last_with_data(table, [*dropped, grouping])
+    outputs = [name for name in table.outputs if name not in dropped]
+    stated = _one_column(table, "target", outputs if target is None else target)
+    label = stated or _last_with_data(table, [*dropped, grouping])
     _refuse_two_roles(target=[label], drop=dropped, keep=kept)
     _refuse_two_roles(target=[label], group=[grouping], keep=kept)
 
@@ -118,12 +121,6 @@ def load(
         del reasons[grouping := repeating[0]]
     reasons = {name: why for name, why in reasons.items() if name not in retained | taken}
     features = [name for name in features if name not in reasons and name != grouping]
-    pressures = []
-    for name in [] if table.typed else pressure_columns(table, set(features) - retained):
-        reasons[name], at = "split into its two pressures", features.index(name)
-        features[at : at + 1] = halves = split_pressure(table, name)
-        pressures += halves
-
     reasons |= long_texts(table.frame[[name for name in features if name not in retained]])
     features = [name for name in features if name not in reasons]
 
@@ -132,8 +129,9 @@ def load(
     typed = cells.typed([*features, label, *grouped], levels={*coded, *grouped}, numbers=pressures)
     codes = missing_codes(typed.drop(columns=[*grouped, *retained], errors="ignore"))
     typed = cells.blanked(typed, codes)
-    if target is None and positive is None and negative is None:
+    if stated is None and positive is None and negative is None:
         table.notes += doubt_the_last_column(typed[[*features, label]], table)
+    positive, negative = (table.labelled(label, each) for each in (positive, negative))
     outcome = read_labels(typed[label], positive, negative, dates=label in table.dates)
     labelled = np.zeros(len(typed), dtype=bool)
     labelled[outcome.y.index] = True
@@ -151,7 +149,7 @@ def load(
     index = row_index(len(X), groups)
     X, y = X.set_axis(index), outcome.y.set_axis(index)
 
-    which = "" if target is not None or named else ", the last column that holds data"
+    which = "" if stated or named else ", the last column that holds data"
     for name in table.unnamed:
         if reasons.get(name) == roles.EMPTY:  # trailing separators are not worth a note
             del reasons[name]
@@ -170,7 +168,7 @@ def load(
     return Dataset(X, y, groups, source_name(source), tuple(notes), *facts)
 
 
-def _one_column(table: RawTable, setting: str, name: str | int | None) -> str | None:
+def _one_column(table: RawTable, setting: str, name: object) -> str | None:
     columns = table.columns(setting, name)
     if len(columns) > 1:
         raise InputError(f"Set {setting} to one column, not {listed(columns)}.")

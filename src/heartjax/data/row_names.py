@@ -25,7 +25,7 @@ def row_names(table: RawTable, known: Iterable[object], others: Iterable[str]) -
     names = [
         name
         for name, cells in table.frame.items()
-        if cells.count() and name != GROUP_LEVEL
+        if cells.count() and name != GROUP_LEVEL and name not in table.unused and not table.sparse
         if name_key(name) in known_keys
         or (
             name_key(name) not in other_keys

@@ -3,19 +3,17 @@
 import difflib
 import os
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from heartjax.data import limits
 from heartjax.data.datasets import DATASETS, read_named
 from heartjax.data.formats.files import read_file
-from heartjax.data.identifiers import REPEATED_IDENTIFIER
-from heartjax.data.roles import IDENTIFIER
 from heartjax.data.table import RawTable, Reading
-from heartjax.data.words import counted, listed
 from heartjax.errors import InputError
 from heartjax.hints import Source, TableLike
-from heartjax.prepare.frames import plain_frame, spell, unique_names
+from heartjax.prepare.frames import plain_frame
 from heartjax.prepare.groups import GROUP_LEVEL, carried_groups
 
 PACKED_ENDINGS = (".gz", ".bz2", ".xz")
@@ -41,9 +39,10 @@ def read_source(source: Source, reading: Reading) -> RawTable:
     if name := dataset_name(source):
         return _from_frame(read_named(name))
     if not isinstance(source, str | os.PathLike):
-        if reading.transpose and isinstance(source, pd.DataFrame):
-            source = source.reset_index() if source.index.dtype.kind == "O" else source
-        return _from_frame(source).turned(reading)
+        frame: Any = source
+        if reading.transpose and isinstance(frame, pd.DataFrame) and frame.index.dtype.kind == "O":
+            frame = frame.reset_index()
+        return _from_frame(frame).turned(reading)
     path = Path(os.path.expanduser(source))
     try:
         if path.is_dir():
@@ -55,46 +54,6 @@ def read_source(source: Source, reading: Reading) -> RawTable:
         raise InputError(
             f"Cannot read {str(path)!r}: {error.strerror or error}. Check its path and permissions."
         ) from error
-
-
-def add_labels(table: RawTable, source: Source, target: object, encoding: str | None) -> None:
-    """Add the label from a table of its own: by a column that names the rows, or else in order."""
-    if getattr(source, "ndim", None) == 1 or isinstance(source, list | tuple):
-        source = pd.DataFrame({getattr(source, "name", None) or "label": list(source)})
-    try:
-        own = read_source(source, Reading(encoding=encoding))
-    except InputError as error:
-        raise InputError(f"In labels: {error}") from error
-    if len(own.frame) == 1:
-        own = RawTable.of(plain_frame(own.frame.to_numpy().T), headerless=True)
-    name = (target is not None and own.find(target)) or own.frame.columns[-1]
-    labels = own.frame[name]
-    if name != (key := own.frame.columns[0]):
-        labels = _by_row_name(table, own.frame[key], labels)
-    elif len(labels) != len(table.frame):
-        raise InputError(
-            f"labels holds {counted(len(labels), 'label')}, and the table has "
-            f"{counted(len(table.frame), 'row')}. Give one for each row, with ? where it is "
-            "unknown. If the samples are columns, set transpose."
-        )
-    name = unique_names([*table.frame.columns, "label" if own.headerless else name])[-1]
-    table.unused |= dict.fromkeys(table.outputs, "the file's own label")
-    table.add({name: labels})
-    table.outputs = [name]
-
-
-def _by_row_name(table: RawTable, keys: pd.Series, labels: pd.Series) -> pd.Series:
-    name = table.find(keys.name) or table.frame.columns[0]
-    wanted, known = (
-        each.astype(object).map(spell).str.strip() for each in (table.frame[name], keys)
-    )
-    if not known.is_unique or 2 * wanted.isin(known).sum() <= len(wanted):
-        raise InputError(
-            f"labels has several columns, but its first, with {listed(known[:2])}, does not name "
-            f"each row of the table's {name!r} once. Give that, or the labels alone."
-        )
-    table.unused[name] = IDENTIFIER if wanted.is_unique else REPEATED_IDENTIFIER
-    return labels.set_axis(known).reindex(wanted).reset_index(drop=True)
 
 
 def _from_frame(source: TableLike) -> RawTable:

@@ -11,7 +11,7 @@ import pandas as pd
 from heartjax.data.limits import check_shape
 from heartjax.data.words import listed, name_key
 from heartjax.errors import InputError, unknown, whole_number
-from heartjax.prepare.frames import plain_frame
+from heartjax.prepare.frames import plain_frame, spell
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_NAMES = {"point": ".", "comma": ","}
@@ -66,6 +66,7 @@ class RawTable:
         dates: The text columns that hold dates.
         outputs: The columns that the file names as labels.
         unused: The columns that it rules out as features, each with the reason.
+        value_labels: By column, the words that replaced the codes, which are spelled as text.
         sparse: Whether a column that the file never mentions is 0.
         unnamed: The columns whose header cell is blank.
         headerless: Whether the file has no header, so that its columns are named by position.
@@ -80,6 +81,7 @@ class RawTable:
     dates: set[str] = field(default_factory=set)
     outputs: list[str] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     sparse: bool = False
     unnamed: frozenset[str] = frozenset()
     headerless: bool = False
@@ -89,9 +91,17 @@ class RawTable:
     def of(cls, frame: pd.DataFrame, **facts: Any) -> Self:
         return cls(frame, np.arange(len(frame)) + 1, **facts)
 
-    def add(self, columns: Mapping[str, object]) -> None:
-        self.frame = pd.concat([self.frame, pd.DataFrame(columns, self.frame.index)], axis=1)
+    def add(self, columns: Mapping[str, object], after: str | None = None) -> None:
+        """Add columns after the one that is named, or else at the end."""
+        frame, added = self.frame, pd.DataFrame(columns, self.frame.index)
+        at = frame.shape[1] if after is None else frame.columns.get_loc(after) + 1
+        self.frame = pd.concat([frame.iloc[:, :at], added, frame.iloc[:, at:]], axis=1)
         vars(self).pop("_by_key", None)
+
+    def labelled(self, name: str, values: object) -> list[Any]:
+        """Return a setting's values, with a column's own words in place of its codes."""
+        words = self.value_labels.get(name, {})
+        return [words.get(spell(value), value) for value in as_list(values)]
 
     def turned(self, reading: Reading) -> "RawTable":
         """Swap rows and columns, if asked. A first column of text names the features."""

@@ -16,7 +16,9 @@ MISSING_NUMBER = frozenset(
     {"-", "--", "\u2013", "\u2014", ".", "..", "none", "unknown", "nd", "n/d", "not available"}
 )
 # Value labels that mark a survey's code as no answer.
-NO_ANSWER = frozenset({"unknown", "refused", "don't know", "no answer", "not available"})
+NO_ANSWER = frozenset({"unknown", "refused", "don't know", "no answer"}) | {
+    f"not {word}" for word in ("available", "applicable", "measured", "done", "recorded")
+}
 
 
 def tidy(text: str) -> str:

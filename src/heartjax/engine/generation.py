@@ -93,7 +93,7 @@ def _first_run(
         inputs.optimizer.remember(population),
         space=None,  # type: ignore[arg-type]  # `_in_full` adds what all repeats share
         step=jnp.int32(0),
-        steps=-((count - inputs.evaluations) // program.batches.generation),
+        steps=-((count - jnp.asarray(inputs.evaluations)) // program.batches.generation),
     )
     # Weak types would differ after the first generation, and compile each step twice.
     state = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), state)

@@ -97,7 +97,9 @@ def _log_losses(
     matrix: np.ndarray, targets: np.ndarray, train: np.ndarray, test: np.ndarray
 ) -> list[float]:
     """Sum each penalty's loss over the test rows whose class the training rows have."""
-    test = test[np.isin(targets[test], targets[train])]
+    tested, trained = targets[test], targets[train]
+    known = np.isin(tested, trained)
+    test = test[known]
     if not len(test):
         return [0.0] * len(_PENALTIES)
     own_class = targets[test, None] == np.unique(targets[train])

@@ -22,7 +22,9 @@ def net_benefit(events: np.ndarray, risks: np.ndarray, groups: np.ndarray | None
         return len(rows) - counts.cumsum()[:-1]
 
     def benefits(kept: np.ndarray) -> dict[object, Figure]:
-        gains = treated(kept[events[kept]]) - odds * treated(kept[~events[kept]])
+        ill: np.ndarray = events[kept]
+        found, alarmed = treated(kept[ill]), treated(kept[~ill])
+        gains = found - odds * alarmed
         return dict(zip(_THRESHOLDS, map(Figure, gains / len(kept)), strict=True))
 
     table = with_intervals(benefits, len(risks), groups).rename_axis("threshold")

@@ -113,7 +113,7 @@ def _one_group_each(
     folds = list(make_folds("loo", frame, targets, codes, seed=0, stratify=False))
     folds.sort(key=lambda fold: min(str(names[code]) for code in np.unique(codes[fold[1]])))
     rows = np.array([len(test) for _, test in folds])
-    varied = np.array([np.ptp(targets[test]) > 0 for _, test in folds])
+    varied = np.array([len(set(targets[test])) > 1 for _, test in folds])
     large = int(np.count_nonzero(varied & (rows >= _LARGE_GROUP_ROWS)))
     if 2 * large <= len(folds):
         return None

@@ -73,4 +73,5 @@ def _auc(truth: np.ndarray, ranking: np.ndarray | None) -> float:
 
 def _mean_ratio(parts: np.ndarray, wholes: np.ndarray) -> float:
     defined = wholes > 0
-    return float(np.mean(parts[defined] / wholes[defined])) if defined.any() else np.nan
+    ratios = parts[defined] / wholes[defined]
+    return float(ratios.mean()) if defined.any() else np.nan

@@ -63,8 +63,9 @@ class Evaluator:
         return within(self.layout.workspace / 4, MOST_SUBSETS, _BYTES_PER_CELL * self.n_features)
 
     @cached_property
-    def _everywhere(self) -> JaxFitness | None:
-        return devices.replicate(self.in_program)
+    def _everywhere(self) -> JaxFitness:
+        assert self.jax_fitness is not None
+        return devices.replicate(self.jax_fitness)
 
     def fitness(self, masks: np.ndarray, snug: bool = False) -> np.ndarray:
         """`snug` says that such batches will often come, so a tile to fit them repays compiling."""

@@ -44,6 +44,7 @@ _UNREAD = {
     rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar": "an archive, to be unpacked first",
     rb'(\xef\xbb\xbf)?\s*(\{["\r\n]|\[[{\r\n]|<\?xml|(?i:<!doc))': "JSON, XML or a web page",
 }
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _INSPECTED_CHARACTERS, _CHUNK_BYTES = 4096, 2**25
 
 
@@ -118,8 +119,9 @@ def _decode(raw: bytes, encoding: str | None) -> str:
         raise InputError(EMPTY)
     try:
         if encoding is None:
-            known = ["utf_8", "utf_16", "cp1252"]
-            text = str(charset_normalizer.from_bytes(raw, cp_isolation=known).best() or "")
+            readings = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS)
+            # Left to rank them, it finds cp1252's reading of a UTF-8 ≥ the more plausible.
+            text = str(max(readings, key=lambda each: each.encoding == "utf_8", default=""))
         else:
             text = raw.decode(str(encoding))
     except (LookupError, UnicodeError) as error:

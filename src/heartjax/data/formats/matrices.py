@@ -19,14 +19,17 @@ from heartjax.prepare.frames import plain_frame
 # After any comments and rows of zeros: a label, and nothing but index:value pairs.
 _LIBSVM = re.compile(
     r"(?:[ \t]*(?:[-+.\d]+[ \t]*)?(?:#.*)?\n)*+"
-    r"[ \t]*[-+.,\de]+(?:[ \t]+(?:qid|0|[1-9]\d*):[-+.\w]+)++[ \t]*(?:#.*)?(?:\n|$)"
+    r"[ \t]*(?:[-+.,?\w]+[ \t])?(?:[ \t]*(?:qid|0|[1-9]\d*):[-+.\w]++)++[ \t]*(?:#.*)?(?:\n|$)"
 )
+_UNLABELLED = re.compile(r"^[ \t]*(?:\?[ \t]+)?(?=\d+:)", re.MULTILINE)
 _MATRIX_NAMES, _LABEL_NAMES = ("x", "fea", "data"), ("y", "gnd", "label", "labels")
 
 
 def read_matlab(raw: bytes, reading: Reading) -> RawTable:
     """Read `X` and `Y`, or else the one matrix and the one vector that the file holds."""
-    shapes = {name: shape for name, shape, _ in whosmat(io.BytesIO(raw)) if len(shape) == 2}
+    held = {name: shape for name, shape, _ in whosmat(io.BytesIO(raw))}
+    # An array of characters comes as a list of texts.
+    shapes = {name: (*shape, 1)[:2] for name, shape in held.items() if len(shape) <= 2}
     matrices = [name for name, shape in shapes.items() if min(shape) > 1]
     matrix = _chosen(shapes, _MATRIX_NAMES, matrices)
     vectors = [
@@ -37,7 +40,7 @@ def read_matlab(raw: bytes, reading: Reading) -> RawTable:
     label = _chosen(shapes, _LABEL_NAMES, vectors)
     if matrix is None or (label is None and vectors):
         raise InputError(
-            f"The MATLAB file holds {listed(shapes) or 'no matrix'}. Save the features as a "
+            f"The MATLAB file holds {listed(held) or 'no matrix'}. Save the features as a 2-D "
             "matrix X, with a row for each sample, and the labels as a vector Y."
         )
     step = -1 if reading.transpose else 1
@@ -64,6 +67,7 @@ def is_libsvm(text: str) -> bool:
 
 def read_libsvm(text: str) -> RawTable:
     """A feature is named by its index, so that two files agree whatever entries they lack."""
+    text = _UNLABELLED.sub("nan ", text)
     X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     first = int(not (X.indices == 0).any())
     check_shape(X.shape[0], X.shape[1] - first)

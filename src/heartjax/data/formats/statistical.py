@@ -35,18 +35,21 @@ def read_statistical(kind: str, raw: bytes, reading: Reading, path: Path) -> Raw
         formats = pyreadstat.read_sas7bcat(catalog)[1].value_labels
         labels |= {n: formats[at] for n, at in declared.variable_to_label.items() if at in formats}
     table = RawTable.of(plain_frame(frame))
-    labelled = {name: _labelled(table.frame[name], labels[name], table.notes) for name in labels}
+    labelled = {name: _labelled(table, name, labels[name]) for name in labels}
     table.frame = with_columns(table.frame, labelled)
     return table
 
 
-def _labelled(column: pd.Series, labels: dict[object, str], notes: list[str]) -> pd.Series:
+def _labelled(table: RawTable, name: str, labels: dict[object, str]) -> pd.Series:
     """Give categories if every code has a label. A scale with a few, as on its ends, stays one."""
+    column = table.frame[name]
     void = [code for code, label in labels.items() if label.casefold() in MISSING | NO_ANSWER]
-    if (blank := column.isin(void)).any():
+    blank = column.isin(void)
+    if blank.any() and column[~blank].nunique() > 1:  # else it is an answer: accepted or refused
         said = listed(f"{spell(code)} ({labels[code]})" for code in void)
-        notes.append(f"In {column.name!r}, read {said} as missing.")
+        table.notes.append(f"In {name!r}, read {said} as missing.")
         column = column.mask(blank)
-    if column.dropna().isin(list(labels)).all():
-        return column.map(labels).astype("category")
-    return column
+    if not column.dropna().isin(list(labels)).all():
+        return column
+    table.value_labels[name] = {spell(code): label for code, label in labels.items()}
+    return column.map(labels).astype("category")
