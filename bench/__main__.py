@@ -12,6 +12,7 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 
 DOCS = Path(__file__).parents[1] / "docs"
 SECTIONS = {
+    "study": "study",
     "headline": "kernels",
     "surface": "kernels",
     "peers": "peers",

@@ -4,15 +4,11 @@ import re
 import tempfile
 
 from bench.common import (
-    cleveland,
-    distinct_masks,
     log,
     markdown,
     public_file,
     run_process,
-    times,
 )
-from bench.kernels import loop_rate
 from heartjax.optimizers.registry import OPTIMIZERS
 
 _CALL = """
@@ -57,22 +53,18 @@ def commands():
         rows.append(
             log(row | {"Warm": f"{again:.1f} s" if warm else "", "Peak": f"{peak:,.0f} MB"})
         )
-        return cold, lines
+        return lines
 
     for arguments in ([], ["task=exhaustive"]):
         measure(" ".join(arguments), *arguments)
     measure("task=haseena2022", "task=haseena2022", warm=False)
-    study, lines = measure("task=ay2023", "task=ay2023")
+    lines = measure("task=ay2023", "task=ay2023")
     counts = re.search(r"submitted ([\d,]+) .* among ([\d,]+) .* made ([\d,]+)", " ".join(lines))
-    rate = loop_rate(cleveland(), distinct_masks(2000, 20), budget=5)
-    loop = int(counts[1].replace(",", "")) / rate
     return "\n\n".join(
         [
             markdown(rows),
             f"The grid of `task=ay2023` submits {counts[1]} subsets, of which {counts[2]} are "
-            f"distinct fits ({counts[3]} in the whole study). At {rate:,.0f} a second the "
-            f"scikit-learn loop would take {loop / 3600:.1f} hours, so the cold command is "
-            f"{times(loop / study)} faster.",
+            f"distinct fits ({counts[3]} in the whole study).",
             _further_jobs(),
             _start_up(),
         ]

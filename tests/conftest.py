@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 from unittest import mock
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,12 +13,28 @@ from heartjax.report.page import Chart
 BESIDE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data"
 PUBLIC_DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", BESIDE_CHECKOUT))
 
+# These test how programs round, or run large jobs, so they compile as a user's process does.
+FULLY_COMPILED = (
+    *("fitness/", "studies/", "test_docs", "test_released", "test_bench", "test_cross_check"),
+    *("test_on_device", "test_together", "test_fresh_process", "test_resplit", "test_time_limit"),
+)
+
 
 def pytest_configure(config):
     """Workers fill the cores already, and idle BLAS threads would spin in their way."""
     if config.getoption("numprocesses", None):
         os.environ.setdefault("OMP_NUM_THREADS", "1")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def compile_quickly(request):
+    """Optimising tiny programs is half of most tests' time. Child processes follow the variable."""
+    quick = not any(part in request.node.nodeid for part in FULLY_COMPILED)
+    if quick != jax.config.values["jax_disable_most_optimizations"]:
+        jax.config.update("jax_disable_most_optimizations", quick)
+        os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(int(quick))
+        jax.clear_caches()
 
 
 @pytest.fixture(autouse=True, scope="session")

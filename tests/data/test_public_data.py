@@ -1,5 +1,7 @@
 """Real files, checked against their published descriptions and against pandas."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pooch
@@ -65,7 +67,8 @@ def uci(public_data, monkeypatch):
 @pytest.mark.parametrize("name", FILES)
 def test_a_public_file_needs_no_setting(name, public_data):
     rows, features, label, options = FILES[name]
-    read = pd.read_excel if name.endswith(".xlsx") else pd.read_csv
+    exact_csv = partial(pd.read_csv, float_precision="round_trip")
+    read = pd.read_excel if name.endswith(".xlsx") else exact_csv
     expected, data = read(public_data / name, **options), load(public_data / name)
     assert data.X.shape == (rows, features)
     assert data.y.tolist() == expected[label].tolist()
