@@ -1,7 +1,5 @@
 """Real files, checked against their published descriptions and against pandas."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pooch
@@ -67,14 +65,14 @@ def uci(public_data, monkeypatch):
 @pytest.mark.parametrize("name", FILES)
 def test_a_public_file_needs_no_setting(name, public_data):
     rows, features, label, options = FILES[name]
-    exact_csv = partial(pd.read_csv, float_precision="round_trip")
-    read = pd.read_excel if name.endswith(".xlsx") else exact_csv
+    read = pd.read_excel if name.endswith(".xlsx") else pd.read_csv
     expected, data = read(public_data / name, **options), load(public_data / name)
     assert data.X.shape == (rows, features)
     assert data.y.tolist() == expected[label].tolist()
-    cells, wanted = (
-        frame.to_numpy(object, na_value=None) for frame in (data.X, expected[data.X.columns])
-    )
+    decimals = data.X.select_dtypes("float").columns  # older pandas parses them inexactly
+    np.testing.assert_allclose(data.X[decimals], expected[decimals].astype(float), rtol=1e-11)
+    others = data.X.columns.difference(decimals)
+    cells, wanted = (each[others].to_numpy(object, na_value=None) for each in (data.X, expected))
     assert (cells == wanted).all()
     assert not any("alone predicts" in note for note in data.notes)
 
