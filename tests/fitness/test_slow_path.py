@@ -32,11 +32,11 @@ class ContraryNeighbours(KNeighborsClassifier):
 @pytest.mark.parametrize(
     ("model", "metric"),
     [
-        (KNeighborsClassifier(weights="distance"), "accuracy"),
+        (KNeighborsClassifier(weights=np.ones_like), "accuracy"),
         (KNeighborsClassifier(p=1), "roc_auc"),
         (KNeighborsClassifier(metric="cosine"), "accuracy"),
         (ContraryNeighbours(), "accuracy"),
-        (LogisticRegression(class_weight={0: 1, 1: 5}), "neg_log_loss"),
+        (LogisticRegression(class_weight={0: 0, 1: 5}), "neg_log_loss"),
         (LogisticRegression(fit_intercept=False), "accuracy"),
         (LogisticRegression(solver="liblinear", intercept_scaling=10), "neg_log_loss"),
         (LogisticRegression(max_iter=2), "neg_log_loss"),
@@ -47,7 +47,7 @@ class ContraryNeighbours(KNeighborsClassifier):
         ("naive_bayes", make_scorer(fbeta_score, beta=2)),
         (Ridge(positive=True), "r2"),
         (Ridge(fit_intercept=False), "neg_mean_squared_error"),
-        (KNeighborsRegressor(weights="distance"), "neg_mean_absolute_error"),
+        (KNeighborsRegressor(weights="distance", p=1), "neg_mean_absolute_error"),
     ],
     ids=str,
 )

@@ -99,6 +99,11 @@ def record(settings: TaskSettings) -> Record:
     """Return a job's settings, as format 1 of `result.json` has them."""
     values = plain(asdict(settings))
     del values["n_jobs"]
+    if model := MODELS.get(values.get("model", {}).get("name")):
+        # A setting that an earlier job did not list has its default.
+        values["model"] |= {
+            n: each for n, each in model.settings.items() if n not in values["model"]
+        }
     if "data" in values and values["data"]["missing"] is None:
         values["data"]["missing"] = []
     if values.get("repeats", 0) is None and values["model"].get("name") != SELECTOR_MODEL:

@@ -12,6 +12,7 @@ from heartjax.fitness.arrays import Array
 # Beyond these, a float64 probability is as good as 0 or 1. Such rows tie in the probabilities that
 # a user gets, so they must tie in the search too.
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -700.0, 32.0
+_STEPS_PER_LOG_ODDS = 2.0**12
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,17 @@ class Logits:
 
     def float64_probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores.astype(np.float64), axis=0)
+
+
+@dataclass(frozen=True)
+class WeightedVotes(Logits):
+    """The log of each class's weight. Many rows may have equal shares, from other weights."""
+
+    decides: bool = False
+
+    def ranking(self, scores: Array) -> Array:
+        """Log odds in coarse steps, so that float32's rounding does not part those rows."""
+        return jnp.rint(super().ranking(scores) * _STEPS_PER_LOG_ODDS)
 
 
 @dataclass(frozen=True)

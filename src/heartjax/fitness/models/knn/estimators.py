@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 EQUAL = 1e-9  # float64 rounds equal distances apart, but by a far smaller share than this
 _PRODUCT_ROUNDING = 1e-13  # of squared norms: scikit-learn may take distances from a product
 _PIECE_CELLS = 2**22
+_SHARE_DECIMALS = 10
 
 
 class _EarlierRowWins:
@@ -55,7 +56,23 @@ class _EarlierRowWins:
 
 
 class StableKNeighborsClassifier(_EarlierRowWins, KNeighborsClassifier):
-    """`KNeighborsClassifier`, in which the earlier training row wins a tied distance."""
+    """`KNeighborsClassifier`, in which the earlier training row wins a tied distance.
+
+    With `weights="distance"`, shares that differ by rounding alone are equal, so that the lowest
+    class wins a tied vote there too.
+    """
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        shares = super().predict_proba(X)
+        return shares.round(_SHARE_DECIMALS) if self._rounds() else shares
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        if self._rounds():
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return super().predict(X)
+
+    def _rounds(self) -> bool:
+        return self.weights == "distance" and not getattr(self, "outputs_2d_", True)
 
 
 class StableKNeighborsRegressor(_EarlierRowWins, KNeighborsRegressor):

@@ -16,17 +16,19 @@ from heartjax.fitness.models.knn.estimators import (
 from heartjax.fitness.models.knn.grid import DISTANCE_TIE
 from heartjax.fitness.models.knn.on_cpu import cpu_kernel
 from heartjax.fitness.models.knn.on_gpu import gpu_kernel
-from heartjax.fitness.outputs import Output, Votes
+from heartjax.fitness.models.knn.weighted import VOTE_TIE, weighted_kernel
+from heartjax.fitness.outputs import Output, Votes, WeightedVotes
 from heartjax.fitness.sample import Sample
 from heartjax.hints import Estimator
 from heartjax.layout import Layout
 
 _TIED_CELLS = 2**22
+_LEAST_DISTANCE = 1e-9  # as a share of a row's size; a weight needs this much to keep its digits
 
 
 class _Neighbours(Model):
     words = "nearest neighbours"
-    settings: ClassVar = {"n_neighbors": 3}
+    settings: ClassVar = {"n_neighbors": 3, "weights": "uniform"}
 
     def check(self, estimator: Any, sample: Sample) -> None:
         k = whole_number("n_neighbors", estimator.n_neighbors)
@@ -37,11 +39,13 @@ class _Neighbours(Model):
             )
 
     def kernel(self, estimator: Any, sample: Sample, layout: Layout) -> Kernel | None:
-        """Return the kernel for uniform votes by Euclidean distance."""
+        """Return the kernel for Euclidean distance, with uniform votes or weighted by it."""
         if not _is_plain(estimator):
             return None
-        build = gpu_kernel if layout.gpu else cpu_kernel
-        return build(sample, int(estimator.n_neighbors), layout)
+        build, k = gpu_kernel if layout.gpu else cpu_kernel, int(estimator.n_neighbors)
+        if _is_weighted(estimator):
+            return weighted_kernel(lambda rows: build(rows, k, None, layout), sample, layout)
+        return build(sample, k, sample.n_classes, layout)
 
     def adopt(self, estimator: Any) -> Estimator:
         stable, original = self.estimators
@@ -60,7 +64,10 @@ class _Neighbours(Model):
             nearer, level = gaps < -margins[part, None], np.abs(gaps) <= margins[part, None]
             by_rule[part] = ~(level & (kinds != kinds[level.argmax(axis=1), None])).any(axis=1)
             tied[part] = self._can_change(fitted, tests[part], targets, nearer, level)
-        return Ties(tied, unsure, by_rule)
+        if not _is_weighted(fitted):
+            return Ties(tied, unsure, by_rule)
+        rough = _almost_coincide(fitted, rows, tests) | _close_votes(fitted, tests)
+        return Ties(tied | rough, unsure | rough, by_rule & ~rough)
 
     def _can_change(
         self,
@@ -85,7 +92,7 @@ class KNNClassifier(_Neighbours):
     regressor = KNNRegressor.name
 
     def output(self, estimator: Any) -> Output:
-        return Votes(int(estimator.n_neighbors))
+        return WeightedVotes() if _is_weighted(estimator) else Votes(int(estimator.n_neighbors))
 
     def _can_change(
         self,
@@ -98,12 +105,38 @@ class KNNClassifier(_Neighbours):
         """A tie among the neighbours changes the class only if it can change the vote."""
         members = (targets[:, None] == np.arange(targets.max() + 1)).astype(np.float32)
         winners = fitted.predict(tests)[:, None]
+        if _is_weighted(fitted):
+            weights = 1 / np.maximum(cdist(tests, fitted.rows_), 1e-100)
+            seats = fitted.n_neighbors - nearer.sum(axis=1, keepdims=True)
+            at_stake = seats * (weights * level).max(axis=1, keepdims=True) * (level @ members > 0)
+            return _can_be_outweighed((weights * nearer) @ members, at_stake, winners)
         return _can_lose(nearer @ members, level @ members, fitted.n_neighbors, winners)
 
 
 def _is_plain(estimator: Estimator) -> bool:
-    other = departures(estimator, free=("n_neighbors", "algorithm", "leaf_size", "n_jobs"))
+    free = ["n_neighbors", "algorithm", "leaf_size", "n_jobs"]
+    other = departures(estimator, [*free, "weights"] if _is_weighted(estimator) else free)
     return other in ({}, {"metric": "euclidean"})
+
+
+def _is_weighted(estimator: Any) -> bool:
+    return isinstance(estimator.weights, str) and estimator.weights == "distance"
+
+
+def _almost_coincide(fitted: Any, rows: np.ndarray, tests: np.ndarray) -> np.ndarray:
+    """Whether a neighbour is so near, yet not equal, that rounding decides its weight."""
+    distances = fitted.kneighbors(tests)[0]
+    sizes = np.linalg.norm(tests - np.median(rows, axis=0), axis=1) + distances.max(axis=1)
+    return ((distances > 0) & (distances < _LEAST_DISTANCE * sizes[:, None])).any(axis=1)
+
+
+def _close_votes(fitted: Any, tests: np.ndarray) -> np.ndarray:
+    """Whether a class is barely behind the leader. An exact tie must follow the rule."""
+    if not hasattr(fitted, "classes_"):
+        return np.zeros(len(tests), bool)
+    shares = fitted.predict_proba(tests)
+    behind = 1 - shares / shares.max(axis=1, keepdims=True)
+    return ((behind > 0) & (behind <= 2 * VOTE_TIE)).any(axis=1)
 
 
 def _last_neighbours(fitted: Any, rows: np.ndarray, tests: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -113,6 +146,13 @@ def _last_neighbours(fitted: Any, rows: np.ndarray, tests: np.ndarray) -> tuple[
     kth, after = fitted.kneighbors(tests, fitted.n_neighbors + 1)[0][:, -2:].T ** 2
     margins = DISTANCE_TIE * np.maximum(kth, min(np.ptp(rows, axis=0).max() ** 2, 1))
     return after - kth <= margins, kth, margins
+
+
+def _can_be_outweighed(sure: np.ndarray, at_stake: np.ndarray, winner: np.ndarray) -> np.ndarray:
+    """Give each rival the most weight that the open seats can bring it, and the winner none."""
+    most, rivals = sure + at_stake, np.arange(sure.shape[1]) != winner
+    least = np.take_along_axis(sure, winner, axis=1) * (1 - 2 * VOTE_TIE)
+    return (rivals & (most > least)).any(axis=1)
 
 
 def _can_lose(sure: np.ndarray, open_: np.ndarray, k: int, winner: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ class StreamedKNN:
     """One panel and one block at a time, which stay in its cache."""
 
     stream: Stream
-    n_classes: int  # 0 gives the neighbours' mean value
+    n_classes: int | None  # see `vote`
     tabulated: int | None
     layout: Layout
 
@@ -96,7 +96,7 @@ class StreamedKNN:
         )
 
 
-def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
+def cpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) -> Kernel | None:
     padding = -sample.matrix.shape[1] % _TABULATED
     columns = sample.matrix.shape[1] + padding
     tabulates = columns <= _MOST_TABULATED
@@ -114,7 +114,7 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     data, slots = lay_out(splits, grid, sample.targets, (panels, width, stream.all_blocks, block))
 
     queries = data.panels.scales.size
-    vote_bytes = queries * max(4, 2 * sample.n_classes)
+    vote_bytes = queries * (4 * k if n_classes is None else max(4, 2 * n_classes))
     seconds = cpu_seconds(queries * stream.rows, columns, k)
     heavy = seconds > _HEAVY_SECONDS
     # Each width is compiled apart, which light problems in full tiles do not repay.
@@ -124,7 +124,7 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     most_high = within(layout.workspace, 64, 2 * _LOW_HALF * vote_bytes)
     # Lists round a distance once and unions once per column, so only one may serve.
     if grid.exact and stream.unrolled and tabulates and not widths and most_high >= 4:
-        predict = KNNUnions(stream, sample.n_classes)
+        predict = KNNUnions(stream, n_classes)
         unions = Unions(predict, most_high, _LOW_HALF, queries * stream.rows * k * 1e-11)
     preferred = 256 if tabulates or not heavy else 64
     if layout.batch:
@@ -137,7 +137,7 @@ def cpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     ]
     exact = Range(min(tile, 64) if heavy else tile, tile, snug=(32, 64, 128), overhead=48)
     masks = Route(None, Tile(1, tile), exact if tabulates else None)
-    knn = StreamedKNN(stream, sample.n_classes, _TABULATED if tabulates else None, layout)
+    knn = StreamedKNN(stream, n_classes, _TABULATED if tabulates else None, layout)
     return Kernel(knn, data, slots, (*lists, masks), seconds, unions)
 
 

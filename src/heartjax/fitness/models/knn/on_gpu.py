@@ -49,7 +49,7 @@ class ParallelKNN:
     """All training rows at once, and as many panels as fit in the workspace."""
 
     tournament: Tournament
-    n_classes: int
+    n_classes: int | None  # see `vote`
     gram: Gram
     least_looked_up: float  # from this many subsets on, `keys_by_halves` repays its tables
     layout: Layout
@@ -88,7 +88,7 @@ class ParallelKNN:
         return by_slot(map_in_batches(panel_votes, data.panels, at_once))
 
 
-def gpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
+def gpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) -> Kernel | None:
     columns, splits = sample.matrix.shape[1], splits_of(sample, 4)
     most_queries = padded_size(max(len(each.queries) for each in splits), step=4, share=64)
     most_rows = padded_size(max(len(each.train) for each in splits), step=4, share=64)
@@ -113,7 +113,8 @@ def gpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
 
     gram_widths = _gram_widths(sample.matrix, grid, k, pairs)
     gram = Gram(k, gram_widths, most_rows, shared=len(splits) < len(sample.folds))
-    memory = width * rows * tournament.pair_bytes + 8 * queries * (k + sample.n_classes)
+    outputs = 2 * k + sample.n_classes if n_classes is None else n_classes
+    memory = width * rows * tournament.pair_bytes + 8 * queries * (k + outputs)
     codes = data.codes.nbytes + data.panels.codes.nbytes
     lists = {
         each: Cost(memory + 8 * each * rows, _PAIR_TRAFFIC * pairs, launches=28, group_memory=codes)
@@ -126,7 +127,7 @@ def gpu_kernel(sample: Sample, k: int, layout: Layout) -> Kernel | None:
     )
     routes = [gpu_route(layout, each, cost) for each, cost in lists.items()]
     return Kernel(
-        ParallelKNN(tournament, sample.n_classes, gram, least_looked_up, layout),
+        ParallelKNN(tournament, n_classes, gram, least_looked_up, layout),
         data,
         slots,
         routes=(*routes, gpu_route(layout, None, masks, grid.exact)),

@@ -19,7 +19,7 @@ class KNNUnions:
     """On an exact grid a union's distance is the sum of its halves', so a key is one addition."""
 
     stream: Stream
-    n_classes: int
+    n_classes: int | None
 
     def __call__(self, data: Data, high: jax.Array, low: jax.Array) -> jax.Array:
         stream = self.stream

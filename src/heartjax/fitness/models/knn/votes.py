@@ -8,8 +8,13 @@ import jax.numpy as jnp
 from jax import lax
 
 
-def vote(labels: Sequence[jax.Array], n_classes: int) -> jax.Array:
-    """From the labels of each rank to `(classes, ...)` votes or, with no classes, to their mean."""
+def vote(labels: Sequence[jax.Array], n_classes: int | None) -> jax.Array:
+    """From the labels of each rank to `(classes, ...)` votes or, with no classes, to their mean.
+
+    None keeps them apart, as `(k, ...)`.
+    """
+    if n_classes is None:
+        return jnp.stack(labels)
     if not n_classes:
         return functools.reduce(jnp.add, labels)[None] / len(labels)
     classes = lax.broadcasted_iota(labels[0].dtype, (n_classes, *labels[0].shape), 0)

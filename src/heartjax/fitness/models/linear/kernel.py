@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from heartjax.fitness.arrays import Array, as_float32, map_in_batches, stack_tests
+from heartjax.fitness.arrays import Array, as_float32, map_in_batches, stack_tests, take_rows
 from heartjax.fitness.kernel import Kernel
 from heartjax.fitness.masks import Subsets
-from heartjax.fitness.models.linear.design import design
+from heartjax.fitness.models.linear.design import Fit, design
 from heartjax.fitness.models.linear.objective import FoldWeights, Loss, Objective, Rows
 from heartjax.fitness.models.linear.solver import minimise
 from heartjax.fitness.sample import Sample
@@ -26,6 +26,7 @@ class Data(NamedTuple):
     folds: FoldWeights  # each with a leading axis of folds
     tests: Array  # (folds, columns, tests)
     tested_in: Array | None  # (rows,); if given, `folds.rows` holds only each fold's number
+    classes: Array  # (rows,)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Linear:
             if data.tested_in is not None:
                 trains = (data.tested_in >= 0) & (data.tested_in != weights.rows)
                 weights = weights._replace(rows=trains.astype(jnp.float32))
+            by_class = take_rows(weights.classes, data.classes.astype(jnp.int32))
+            weights = weights._replace(rows=weights.rows * by_class)
             objective = Objective(self.loss, data.rows, weights, subsets)
             coefficients = minimise(objective, start, newton, self.layout)
             scores = objective.scores(coefficients, tests) + weights.offsets[None, :, None]
@@ -60,18 +63,18 @@ class Linear:
         return jnp.pad(scores, ((int(self.loss == "logistic"), 0), (0, 0), (0, 0)))
 
 
-def linear_kernel(
-    loss: Loss, sample: Sample, penalty: float, penalise_intercept: bool, layout: Layout
-) -> Kernel | None:
+def linear_kernel(fit: Fit, sample: Sample, layout: Layout) -> Kernel | None:
     """Return the kernel, or None if the problem is beyond float32."""
     most_newton = _GPU_NEWTON_COLUMNS if layout.gpu else _CPU_NEWTON_COLUMNS
-    if (scaled := design(loss, sample, penalty, penalise_intercept, most_newton)) is None:
+    if (scaled := design(fit, sample, most_newton)) is None:
         return None
     tests, slots = stack_tests(sample.folds)
     test_columns = scaled.matrix[tests].transpose(0, 2, 1)
-    data = as_float32(Data(scaled.rows, scaled.folds, test_columns, scaled.tested_in))
+    data = as_float32(
+        Data(scaled.rows, scaled.folds, test_columns, scaled.tested_in, scaled.classes)
+    )
     (outputs, rows), columns = data.rows.targets.shape, len(data.rows.columns)
-    outer = data.rows.outer
+    loss, outer = fit.loss, data.rows.outer
     cells, folds = outputs * rows, len(tests)
     widths = list_widths(columns, saving=12)
     data_bytes = sum(leaf.nbytes for leaf in jax.tree.leaves(data))

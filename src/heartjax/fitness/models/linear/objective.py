@@ -28,6 +28,7 @@ class Rows(NamedTuple):
 
 class FoldWeights(NamedTuple):
     rows: Array  # (rows,): how often each row is among the fold's training rows
+    classes: Array  # (classes or 1,): a factor on each class's rows
     offsets: Array  # (outputs,): `NEVER` for a class that they lack
     penalty: Array  # (): a factor on the penalties
     intercept: Array  # (): a factor on `Rows.intercept`
