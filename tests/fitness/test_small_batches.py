@@ -6,7 +6,7 @@ import pytest
 
 import heartjax as hj
 from heartjax.fitness.masks import as_subsets
-from heartjax.fitness.models.knn import distances
+from heartjax.fitness.models.knn import distances, look_ups
 
 WIDTH = 48
 MASKS = np.random.default_rng(0).random((40, WIDTH)) < 0.6
@@ -23,16 +23,16 @@ def test_masks_score_alike_alone_and_together(problem):
     np.testing.assert_array_equal(alone, problem.fitness(MASKS))
 
 
-def test_distances_are_equal_to_the_last_bit(problem):
+@pytest.mark.parametrize("strips", [1, 4])
+def test_distances_are_equal_to_the_last_bit(problem, strips):
     data = jax.tree.map(lambda leaf: leaf[0], problem.evaluator.scorer.arrays.data)
     panel, layout = jax.tree.map(lambda leaf: leaf[0], data.panels), problem.evaluator.layout
 
     @jax.jit
     def each_way(data, panel, masks, lists):
-        terms = distances.pair_terms(data, panel, 1).reshape(WIDTH, -1)
+        tiles = (look_ups.Strips.of(each, data.weights, strips) for each in (masks, masks[:1]))
         return (
-            distances.by_look_up(masks, 4, layout)(terms)[0].ravel(),
-            distances.masked_distances(data, masks[:1], 4, panel)(1).ravel(),
+            *(look_ups.masked_distances(data, each, panel, layout)(1)[0].ravel() for each in tiles),
             [distances.listed_distances(data, each, panel)(1)[0] for each in lists],
         )
 

@@ -7,7 +7,7 @@ from heartjax import devices
 from heartjax.layout import current_layout
 
 # Raise it with any change that gives the same data and settings another score or subset.
-SCORING_VERSION = 3
+SCORING_VERSION = 4
 _UNRECORDED_SCORING = 1  # release 0.1.0
 
 OTHER_RELEASE = "a release of heartjax that scores differently"

@@ -3,8 +3,7 @@
 They are in `UNIT`s, as `(subsets, rows, queries)` or with the last two axes as one.
 """
 
-import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -15,11 +14,8 @@ from heartjax.fitness.arrays import Array, product, take_rows
 from heartjax.fitness.masks import Subsets, pack_in_program
 from heartjax.fitness.models.knn.grid import UNIT, half_keys
 from heartjax.fitness.models.knn.panels import Data, Panel
-from heartjax.layout import Layout
 
 LARGEST_TERM = 2.0**100
-
-AddUp = Callable[[jax.Array], jax.Array]  # from `(columns, pairs)` to `(subsets, pairs)`
 
 
 def grid_terms(gaps: Array, weights: Array, scales: Array) -> jax.Array:
@@ -27,59 +23,15 @@ def grid_terms(gaps: Array, weights: Array, scales: Array) -> jax.Array:
     return jnp.minimum(jnp.rint(gaps * gaps * weights * scales), LARGEST_TERM)
 
 
-def pair_terms(data: Data, panel: Panel, block: Array) -> jax.Array:
+def pair_terms(codes: Array, weights: Array, panel: Panel) -> jax.Array:
     """Return `(columns, rows, queries)`. A mask's distances are the sum of its columns'."""
-    gaps = take_rows(data.codes, block)[:, :, None] - panel.codes[:, None]
-    return grid_terms(gaps, data.weights[:, None, None], panel.scales[None, None]) * UNIT
+    gaps = codes[:, :, None] - panel.codes[:, None]
+    return grid_terms(gaps, weights[:, None, None], panel.scales[None, None]) * UNIT
 
 
-def by_product(masks: Array) -> AddUp:
-    return functools.partial(product, "mc,cp->mp", masks.astype(jnp.float32))
-
-
-def by_look_up(masks: Array, together: int, layout: Layout) -> AddUp:
-    """Tabulate all sums of each few columns once; a subset then adds one row from each table."""
-    numbers = numbers_of(masks, together)
-    patterns = every_mask(together)[None]
-    rows = [numbers[:, table, None] + table * 2**together for table in range(numbers.shape[1])]
-    # `take_rows` would reshape each result, which stops XLA fusing the gathers into their sum.
-    whole_rows = lax.GatherDimensionNumbers((1, 2), (), (0,))
-
-    def add_up(terms: jax.Array) -> jax.Array:
-        pairs = terms.shape[1]
-        groups = terms.reshape(-1, together, pairs)
-        sums = layout.stored(
-            lambda: _total(patterns[..., at, None] * groups[:, at, None] for at in range(together)),
-            numbers[0, 0],
-        ).reshape(-1, pairs)
-        return _total(
-            lax.gather(sums, r, whole_rows, (1, pairs), mode="promise_in_bounds") for r in rows
-        )
-
-    return add_up
-
-
-def masked_distances(
-    data: Data, masks: Array, together: int, panel: Panel
-) -> Callable[[Array], jax.Array]:
-    """The very sums of `by_look_up`, in its order. For one subset, tables would not pay."""
-
-    def to_block(block: Array) -> jax.Array:
-        codes = take_rows(data.codes, block)
-
-        def term(column: int) -> jax.Array:
-            gaps = codes[column, :, None] - panel.codes[column, None]
-            steps = grid_terms(gaps, data.weights[column], panel.scales[None])
-            return jnp.where(masks[:, column, None, None], UNIT, 0.0) * steps[None]
-
-        starts = range(0, masks.shape[1], together)
-        return _total(_total(map(term, range(start, start + together))) for start in starts)
-
-    return to_block
-
-
-def _total(arrays: Iterable[jax.Array]) -> jax.Array:
-    return functools.reduce(lax.add, arrays)
+def by_product(masks: Array, terms: jax.Array) -> jax.Array:
+    """From `(columns, pairs)` to `(subsets, pairs)`."""
+    return product("mc,cp->mp", masks.astype(jnp.float32), terms)
 
 
 def listed_distances(data: Data, subsets: Subsets, panel: Panel) -> Callable[[Array], jax.Array]:

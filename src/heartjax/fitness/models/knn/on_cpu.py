@@ -7,18 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from heartjax.fitness.arrays import Array, padded_size, take_rows
+from heartjax.fitness.arrays import even_split, padded_size, take_rows
 from heartjax.fitness.kernel import Kernel, Unions
 from heartjax.fitness.masks import Subsets
-from heartjax.fitness.models.knn.distances import (
-    AddUp,
-    by_look_up,
-    by_product,
-    listed_distances,
-    masked_distances,
-    pair_terms,
-)
+from heartjax.fitness.models.knn.distances import listed_distances
 from heartjax.fitness.models.knn.grid import distance_bits, lay_grid
+from heartjax.fitness.models.knn.look_ups import TABULATED, Strips, masked_distances
 from heartjax.fitness.models.knn.panels import (
     Data,
     Panel,
@@ -34,8 +28,8 @@ from heartjax.fitness.sample import Sample
 from heartjax.fitness.tiles import Range, Route, Tile, list_widths, within
 from heartjax.layout import Layout
 
-_TABULATED = 4  # columns whose 16 sums a CPU tabulates together
-_MOST_TABULATED = 120  # with more columns, one product is faster
+_MOST_IN_ONE_STRIP = 120  # columns
+_STRIP = 32  # columns at most, where there are several strips
 _LOW_HALF = 256
 _HEAVY_SECONDS = 5e-5
 
@@ -46,23 +40,21 @@ class StreamedKNN:
 
     stream: Stream
     n_classes: int | None  # see `vote`
-    tabulated: int | None
+    strips: int  # see `Strips`
     layout: Layout
 
     def __call__(self, data: Data, subsets: Subsets) -> jax.Array:
         stream, tile, width = self.stream, len(subsets.active), data.panels.scales.shape[1]
         too_far = stream.distance_mask
         listed = subsets.columns is not None
-        masks = subsets.active
-        if not listed:
-            masks = jnp.pad(masks, ((0, 0), (0, len(data.weights) - masks.shape[1])))
-        lone = self.tabulated if tile == 1 else None
-        add_up = None if listed or lone else self._adder(masks)
+        looks_up = not listed and tile > 1
+        strips = None if listed else Strips.of(subsets.active, data.weights, self.strips)
 
         def panel_votes(panel: Panel) -> jax.Array:
-            to_block = listed_distances(data, subsets, panel) if listed else None
-            if lone and not listed:
-                to_block = masked_distances(data, masks, lone, panel)
+            if strips is None:
+                to_block = listed_distances(data, subsets, panel)
+            else:
+                to_block = masked_distances(data, strips, panel, self.layout)
 
             def block_keys(number: jax.Array, places: jax.Array) -> list[jax.Array]:
                 block = panel.split * stream.all_blocks + number
@@ -71,18 +63,13 @@ class StreamedKNN:
                     out = barred(take_rows(data.folds, block)[:, None], panel.folds[None])
                     return places[:, None] | jnp.where(out, too_far, np.uint32(0))
 
-                def as_keys(distances: jax.Array, low: jax.Array) -> jax.Array:
-                    high = distance_bits(distances, data.exponent_bits) & too_far
-                    return high | low.reshape(1, *distances.shape[1:])
-
-                if to_block:
-                    keys = as_keys(to_block(block), low_bits())
+                distances = to_block(block)
+                low = self.layout.stored(low_bits, block) if looks_up else low_bits()
+                high = distance_bits(distances, data.exponent_bits) & too_far
+                keys = high | low.reshape(1, *distances.shape[1:])
+                if not looks_up:
                     return [keys[:, row] for row in range(stream.block)]
-                assert add_up
-                terms, low = self.layout.stored(
-                    lambda: (pair_terms(data, panel, block), low_bits()), block
-                )
-                keys = as_keys(add_up(terms.reshape(len(terms), -1)), low).reshape(tile, -1)
+                keys = keys.reshape(tile, -1)
                 return [keys[:, row * width : (row + 1) * width] for row in range(stream.block)]
 
             labels = take_rows(data.labels, panel.split)
@@ -90,18 +77,15 @@ class StreamedKNN:
 
         return by_slot(lax.map(panel_votes, data.panels))
 
-    def _adder(self, masks: Array) -> AddUp:
-        return (
-            by_look_up(masks, self.tabulated, self.layout) if self.tabulated else by_product(masks)
-        )
-
 
 def cpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) -> Kernel | None:
-    padding = -sample.matrix.shape[1] % _TABULATED
-    columns = sample.matrix.shape[1] + padding
-    tabulates = columns <= _MOST_TABULATED
-    # With more than 16 queries a panel's terms vectorize better, but its look-ups leave the cache.
-    width, block = 16 if tabulates else 32, 16 if k <= 5 else 48
+    tables = -(-sample.matrix.shape[1] // TABULATED)
+    narrow = tables * TABULATED <= _MOST_IN_ONE_STRIP
+    strips, tables = (1, tables) if narrow else even_split(tables, _STRIP // TABULATED)
+    columns = strips * tables * TABULATED
+    padding = columns - sample.matrix.shape[1]
+    # Lists vectorize better with 32 queries. Only a short strip's tables then stay in the cache.
+    width, block = 16 if narrow else 32, 16 if k <= 5 else 48
     splits = splits_of(sample, width)
     panels = padded_size(max(len(each.queries) for each in splits), width) // width
     stream = Stream.over(padded_size(max(len(each.train) for each in splits)), k, block)
@@ -123,10 +107,10 @@ def cpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) ->
     unions = None
     most_high = within(layout.workspace, 64, 2 * _LOW_HALF * vote_bytes)
     # Lists round a distance once and unions once per column, so only one may serve.
-    if grid.exact and stream.unrolled and tabulates and not widths and most_high >= 4:
+    if grid.exact and stream.unrolled and narrow and not widths and most_high >= 4:
         predict = KNNUnions(stream, n_classes)
         unions = Unions(predict, most_high, _LOW_HALF, queries * stream.rows * k * 1e-11)
-    preferred = 256 if tabulates or not heavy else 64
+    preferred = 256 if narrow or not heavy else 128
     if layout.batch:
         preferred = min(preferred, padded_size(layout.batch) if layout.batch > 1 else 1)
     tile = within(layout.workspace, preferred, 4 * vote_bytes + 16 * width * block)
@@ -136,10 +120,10 @@ def cpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) ->
         Route(each, Tile(1, size), Range(size, size, snug=(8, 32), overhead=4)) for each in widths
     ]
     exact = Range(min(tile, 64) if heavy else tile, tile, snug=(32, 64, 128), overhead=48)
-    masks = Route(None, Tile(1, tile), exact if tabulates else None)
-    knn = StreamedKNN(stream, n_classes, _TABULATED if tabulates else None, layout)
+    masks = Route(None, Tile(1, tile), exact)
+    knn = StreamedKNN(stream, n_classes, strips, layout)
     return Kernel(knn, data, slots, (*lists, masks), seconds, unions)
 
 
 def cpu_seconds(pairs: int, columns: int, k: int) -> float:
-    return pairs * (1.2 * k + 3 + (0.34 if columns <= _MOST_TABULATED else 0.4) * columns) * 1e-11
+    return pairs * (1.2 * k + 3 + 0.34 * columns) * 1e-11

@@ -66,11 +66,12 @@ class ParallelKNN:
                 distances = listed_distances(data, subsets, panel)(panel.split)
                 distances = jnp.where(out, LARGEST_TERM, distances)
             else:
-                terms = jnp.where(out, LARGEST_TERM, pair_terms(data, panel, panel.split))
+                terms = pair_terms(take_rows(data.codes, panel.split), data.weights, panel)
+                terms = jnp.where(out, LARGEST_TERM, terms)
                 if looks_up:
                     terms = terms.reshape(columns, *shape)
                     return keys_by_halves(subsets.active, terms, tournament.places(queries))
-                distances = by_product(subsets.active)(terms.reshape(columns, -1))
+                distances = by_product(subsets.active, terms.reshape(columns, -1))
             return tournament.keys(
                 distance_bits(distances.reshape(tile, *shape), data.exponent_bits)
             )

@@ -131,4 +131,4 @@ def _outer_products(rows: np.ndarray, most_columns: int) -> np.ndarray | None:
     if columns > most_columns or 2 * rows.size * columns > _MOST_OUTER_BYTES:
         return None
     first, second = np.triu_indices(columns)
-    return rows[:, first] * rows[:, second]
+    return rows.T[first] * rows.T[second]

@@ -19,7 +19,7 @@ Loss = Literal["logistic", "softmax", "squared"]
 
 class Rows(NamedTuple):
     columns: Array  # (columns, rows): every row that some fold trains on
-    outer: Array | None  # (rows, pairs of columns), if Hessians of full width are used
+    outer: Array | None  # (pairs of columns, rows), if Hessians of full width are used
     targets: Array  # (outputs, rows)
     penalties: Array  # (columns,)
     intercept: Array  # (columns,): the penalised intercept, as a sum over coefficients
@@ -71,8 +71,9 @@ class Objective(NamedTuple):
         if self.subsets.columns is None:
             assert self.rows.outer is not None
             places = np.zeros((width, width), np.int32)
-            places[np.triu_indices(width)] = np.arange(self.rows.outer.shape[1])
-            sums = product("mr,rp->mp", curvatures, self.rows.outer).T
+            places[np.triu_indices(width)] = np.arange(len(self.rows.outer))
+            # With the rows last in both, a CPU need not transpose the larger array at each step.
+            sums = product("pr,mr->pm", self.rows.outer, curvatures)
             sums = take_rows(sums, np.maximum(places, places.T))
         else:
             listed = self.subsets.pick(self.rows.columns)

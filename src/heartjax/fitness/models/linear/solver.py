@@ -5,6 +5,7 @@ A subset stops moving once it has converged, so its result does not depend on th
 
 import functools
 import itertools
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -14,12 +15,14 @@ import optax
 from jax import lax
 from jax.custom_batching import custom_vmap
 
+from heartjax.fitness.arrays import Array
 from heartjax.fitness.models.linear.objective import Objective
 from heartjax.layout import Layout
 
 _MOST_STEPS = 5000
 _ROUNDING = 4e-6  # float32 cannot tell a smaller relative change from noise
 _BACKTRACK = 0.3
+_MOST_STRETCH = 1.8  # more would overshoot where the penalty is strong, or one class is rare
 _LBFGS = optax.scale_by_lbfgs(memory_size=6)
 
 
@@ -53,6 +56,8 @@ def minimise(objective: Objective, start: jax.Array, newton: bool, layout: Layou
         if newton:
             ascent = _solve(objective.hessians(curvatures), gradient[:, 0].T, layout).T[:, None]
             history = now.history
+            if objective.loss == "logistic":
+                ascent *= _stretch(now.point, gradient, ascent, at_zero)
         else:
             ascent, history = _lbfgs_ascent(gradient, now.history, now.point)
         moving, fell = now.calm < calm_needed, value <= now.lowest + _ROUNDING * at_zero
@@ -79,6 +84,17 @@ def minimise(objective: Objective, start: jax.Array, newton: bool, layout: Layou
     )
     with jax.named_scope("solver_steps"):
         return lax.while_loop(lambda now: goes_on(now, calm_needed), advance, first).point
+
+
+def _stretch(point: jax.Array, gradient: jax.Array, ascent: jax.Array, at_zero: Array) -> jax.Array:
+    """A factor on a logistic model's first step, which falls short: the loss curves most at zero.
+
+    That step is a least-squares fit. Divided by the share of the variance that it leaves
+    unexplained, it is the linear discriminant, which is usually close to the minimum.
+    """
+    explained = (gradient * ascent).sum((1, 2), keepdims=True) * math.log(2) / at_zero
+    first = (point == 0).all((1, 2), keepdims=True)
+    return jnp.where(first, 1 / jnp.maximum(1 - explained, 1 / _MOST_STRETCH), 1.0)
 
 
 def goes_on(now: _Progress, calm_needed: int) -> jax.Array:
