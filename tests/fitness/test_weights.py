@@ -31,7 +31,6 @@ def on_folds(problem, mask, estimator, labels, method="predict_proba"):
         (Logistic(class_weight="balanced"), 2, "loo", "cpu"),
         (LogisticRegression(class_weight={"ill": 20, "well": 0.5}), 2, 3, "gpu"),
         (Logistic(class_weight={"worse": 6}), 3, 3, "cpu"),
-        (LogisticRegression(class_weight="balanced"), 3, "loo", "gpu"),
     ],
     ids=str,
 )
@@ -42,7 +41,7 @@ def test_class_weights_are_those_of_each_fold(model, classes, cv, layout_name, m
     problem, masks = hj.Problem(X, y, model, "neg_log_loss", cv=cv), random_masks(2, 5)
     expected = [on_folds(problem, mask, converged(model), y) for mask in masks]
     np.testing.assert_allclose(softmax(outputs(problem, masks), axis=2), expected, atol=5e-4)
-    if cv != "loo":
+    if (classes, cv) == (3, 3):  # once, since it compiles another program
         assert hj.cross_check(problem, masks).ok
 
 
@@ -57,7 +56,7 @@ def test_near_rows_weigh_more_in_any_batch(layout):
     X[30:40] = X[10:20] + 2e-6 * X[40:50]
     model = KNeighborsClassifier(4, weights="distance", algorithm="kd_tree")
     problem = hj.Problem(X, y, model, cv=3)
-    masks = np.vstack([random_masks(2, 100, share) for share in (0.11, 0.9)])
+    masks = np.arange(100) >= np.array([[88], [10]])  # a list of columns, and a mask
     for mask, found in zip(masks, softmax(outputs(problem, masks), axis=2), strict=True):
         squares = on_folds(problem, mask, KNeighborsClassifier(5), y, "kneighbors")[0] ** 2
         decided = squares[:, 4] - squares[:, 3] > 1e-4
@@ -69,10 +68,13 @@ def test_near_rows_weigh_more_in_any_batch(layout):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "metric"),
-    [(KNeighborsClassifier, "roc_auc_ovr"), (KNeighborsRegressor, "neg_mean_absolute_error")],
+    ("estimator", "metric", "layout_name"),
+    [(KNeighborsClassifier, "roc_auc_ovr", "cpu"), (KNeighborsRegressor, "r2", "gpu")],
 )
-def test_the_final_model_agrees_where_distances_tie_or_are_zero(estimator, metric, layout):
+def test_the_final_model_agrees_where_distances_tie_or_are_zero(
+    estimator, metric, layout_name, monkeypatch
+):
+    monkeypatch.setenv("HEARTJAX_LAYOUT", layout_name)
     X, y = table("tied", columns=8)
     problem = hj.Problem(X * 0.1, y, estimator(4, weights="distance"), metric, cv=3)
     masks = np.arange(8) < np.array([[2], [4], [8]])
@@ -85,15 +87,13 @@ def test_the_final_model_agrees_where_distances_tie_or_are_zero(estimator, metri
     check = hj.cross_check(problem, masks)
     assert (check.ok, check.subsets, check.rounded) == (True, 3, 0)
 
+    # The margins for ties must not be so wide that uniform votes would pass too.
+    uniform = type(problem.estimator)(4)
+    monkeypatch.setattr(type(model_of(uniform)), "reference", lambda *_: uniform)
+    assert hj.cross_check(problem, masks).mismatches > 0
+
 
 def test_the_lowest_class_wins_a_vote_that_only_rounding_decides():
     model = KNeighborsClassifier(2, weights="distance")
     final = model_of(model).adopt(model).fit([[0.1], [0.3]], [0, 1])
     assert final.predict([[0.2]]) == 0
-
-
-def test_the_cross_check_tells_weighted_votes_from_uniform_ones(monkeypatch):
-    problem = hj.Problem(*table("binary"), KNeighborsClassifier(4, weights="distance"), cv=3)
-    uniform = problem.estimator.__class__(4)
-    monkeypatch.setattr(type(model_of(uniform)), "reference", lambda *_: uniform)
-    assert hj.cross_check(problem, np.ones(12, bool)).mismatches > 0

@@ -92,6 +92,7 @@ def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
 
     The two must agree on each row, unless it is so near a tie that rounding may settle it: squared
     distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary.
+    Votes that are weighted by distance may go either way within 2e-5 of each other.
     The fitness must follow from scikit-learn's predictions, by the code that scores held-out rows.
     """
     subsets = np.unique(as_problem(problem).as_masks(masks), axis=0)
