@@ -51,10 +51,11 @@ class StreamedKNN:
         strips = None if listed else Strips.of(subsets.active, data.weights, self.strips)
 
         def panel_votes(panel: Panel) -> jax.Array:
-            if strips is None:
-                to_block = listed_distances(data, subsets, panel)
-            else:
-                to_block = masked_distances(data, strips, panel, self.layout)
+            to_block = (
+                listed_distances(data, subsets, panel)
+                if strips is None
+                else masked_distances(data, strips, panel, self.layout)
+            )
 
             def block_keys(number: jax.Array, places: jax.Array) -> list[jax.Array]:
                 block = panel.split * stream.all_blocks + number
