@@ -23,6 +23,13 @@ def test_masks_score_alike_alone_and_together(problem):
     np.testing.assert_array_equal(alone, problem.fitness(MASKS))
 
 
+def test_masks_of_a_wide_table_score_alike_alone_and_together():
+    rng = np.random.default_rng(2)
+    wide = hj.Problem(rng.lognormal(size=(70, 130)), np.arange(70) % 2, cv=3)
+    masks = rng.random((40, 130)) < 0.6
+    np.testing.assert_array_equal([wide.fitness(mask) for mask in masks], wide.fitness(masks))
+
+
 @pytest.mark.parametrize("strips", [1, 4])
 def test_distances_are_equal_to_the_last_bit(problem, strips):
     data = jax.tree.map(lambda leaf: leaf[0], problem.evaluator.scorer.arrays.data)

@@ -41,7 +41,7 @@ def test_class_weights_are_those_of_each_fold(model, classes, cv, layout_name, m
     problem, masks = hj.Problem(X, y, model, "neg_log_loss", cv=cv), random_masks(2, 5)
     expected = [on_folds(problem, mask, converged(model), y) for mask in masks]
     np.testing.assert_allclose(softmax(outputs(problem, masks), axis=2), expected, atol=5e-4)
-    if (classes, cv) == (3, 3):  # once, since it compiles another program
+    if cv == "loo":  # once, since it compiles another program
         assert hj.cross_check(problem, masks).ok
 
 

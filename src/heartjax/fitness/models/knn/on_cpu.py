@@ -1,6 +1,6 @@
 """KNN in a CPU's layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
@@ -49,6 +49,8 @@ class StreamedKNN:
         listed = subsets.columns is not None
         looks_up = not listed and tile > 1
         strips = None if listed else Strips.of(subsets.active, data.weights, self.strips)
+        if looks_up and self.strips > 1 and stream.unrolled:
+            stream, data = _in_smaller_blocks(stream, data)
 
         def panel_votes(panel: Panel) -> jax.Array:
             to_block = (
@@ -77,6 +79,17 @@ class StreamedKNN:
             return vote(stream.nearest_labels(labels, block_keys, (tile, width)), self.n_classes)
 
         return by_slot(lax.map(panel_votes, data.panels))
+
+
+def _in_smaller_blocks(stream: Stream, data: Data) -> tuple[Stream, Data]:
+    """A wide table's blocks suit its lists. For fewer rows, a strip's tables stay in the cache."""
+    parts, columns = 4, len(data.weights)
+    block = stream.block // parts
+    codes = data.codes.reshape(-1, columns, parts, block).swapaxes(1, 2)
+    return (
+        replace(stream, block=block, blocks=stream.blocks * parts),
+        data._replace(codes=codes.reshape(-1, columns, block), folds=data.folds.reshape(-1, block)),
+    )
 
 
 def cpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) -> Kernel | None:
