@@ -6,7 +6,7 @@ import pytest
 
 import heartjax as hj
 from heartjax.fitness.masks import as_subsets
-from heartjax.fitness.models.knn import distances
+from heartjax.fitness.models.knn import distances, look_ups
 
 WIDTH = 48
 MASKS = np.random.default_rng(0).random((40, WIDTH)) < 0.6
@@ -23,16 +23,23 @@ def test_masks_score_alike_alone_and_together(problem):
     np.testing.assert_array_equal(alone, problem.fitness(MASKS))
 
 
-def test_distances_are_equal_to_the_last_bit(problem):
+def test_masks_of_a_wide_table_score_alike_alone_and_together():
+    rng = np.random.default_rng(2)
+    wide = hj.Problem(rng.lognormal(size=(70, 130)), np.arange(70) % 2, cv=3)
+    masks = rng.random((40, 130)) < 0.6
+    np.testing.assert_array_equal([wide.fitness(mask) for mask in masks], wide.fitness(masks))
+
+
+@pytest.mark.parametrize("strips", [1, 4])
+def test_distances_are_equal_to_the_last_bit(problem, strips):
     data = jax.tree.map(lambda leaf: leaf[0], problem.evaluator.scorer.arrays.data)
     panel, layout = jax.tree.map(lambda leaf: leaf[0], data.panels), problem.evaluator.layout
 
     @jax.jit
     def each_way(data, panel, masks, lists):
-        terms = distances.pair_terms(data, panel, 1).reshape(WIDTH, -1)
+        tiles = (look_ups.Strips.of(each, data.weights, strips) for each in (masks, masks[:1]))
         return (
-            distances.by_look_up(masks, 4, layout)(terms)[0].ravel(),
-            distances.masked_distances(data, masks[:1], 4, panel)(1).ravel(),
+            *(look_ups.masked_distances(data, each, panel, layout)(1)[0].ravel() for each in tiles),
             [distances.listed_distances(data, each, panel)(1)[0] for each in lists],
         )
 
