@@ -14,7 +14,15 @@ from heartjax.fitness.masks import pack
 from heartjax.fitness.metrics import log_odds
 from heartjax.fitness.models.base import SCORE_TIE, Model
 from heartjax.fitness.models.registry import model_of
-from heartjax.fitness.outputs import LEAST_LOG_ODDS, MOST_LOG_ODDS, Logits, Numbers, Output
+from heartjax.fitness.outputs import (
+    DECISION_ERROR,
+    LEAST_LOG_ODDS,
+    MOST_LOG_ODDS,
+    Decisions,
+    Logits,
+    Numbers,
+    Output,
+)
 from heartjax.fitness.problem import Problem, as_problem
 
 _SHARE_ERROR = 0.02  # of a probability, where the metric uses more than the class
@@ -91,8 +99,9 @@ def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
     """Refit scikit-learn's estimator on each distinct subset, and compare every prediction.
 
     The two must agree on each row, unless it is so near a tie that rounding may settle it: squared
-    distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary.
-    The fitness must follow from scikit-learn's predictions, by the code that scores held-out rows.
+    distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary
+    (5e-3 for an SVM). The fitness must follow from scikit-learn's predictions, by the code that
+    scores held-out rows.
     """
     subsets = np.unique(as_problem(problem).as_masks(masks), axis=0)
     subsets, scorer = subsets[subsets.any(axis=1)], problem.evaluator.scorer
@@ -137,6 +146,12 @@ def _compare_rows(problem: Problem, model: Model, columns: np.ndarray, scores: n
         theirs, unsure = metric.output(fitted, tests, sample.n_classes), ties.prediction
         if isinstance(output, Numbers):
             own, differ = ours[0], ~np.isclose(ours[0], theirs, SCORE_TIE, SCORE_TIE)
+        elif isinstance(output, Decisions):
+            own = output.standings(ours).argmax(axis=0)
+            differ = own != fitted.predict(tests)
+            if metric.needs == "ranking":
+                own, unsure = ours.T, unsure | ties.probabilities
+                differ |= ~np.isclose(own, theirs, DECISION_ERROR, 2 * DECISION_ERROR).all(axis=1)
         elif metric.needs == "class":
             own, differ = ours.argmax(axis=0), ours.argmax(axis=0) != theirs
         else:
@@ -157,7 +172,7 @@ def _follows(problem: Problem, output: Output, outputs: np.ndarray, score: float
     """Whether the kernel's score is the metric of `outputs`, up to rounding."""
     metric, sample = problem.task.metric, problem.sample
     nudges = np.zeros((), outputs.dtype)
-    if metric.needs == "ranking" and isinstance(output, Logits):
+    if metric.needs == "ranking" and isinstance(output, Logits | Decisions):
         # Moving each row towards its class, and away from it, bounds what swaps can do.
         towards = sample.targets[sample.test_rows, None] == np.arange(sample.n_classes)
         free = (outputs != LEAST_LOG_ODDS) & (outputs != MOST_LOG_ODDS)

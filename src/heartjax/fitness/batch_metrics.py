@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 
 from heartjax.fitness.arrays import Array, map_in_batches
-from heartjax.fitness.outputs import ClassOutput, Numbers, Output, Votes
+from heartjax.fitness.outputs import ClassOutput, Decisions, Numbers, Output, Votes
 from heartjax.layout import Layout
 
 _LEAST_LOG_PROBABILITY = float(np.log(np.finfo(np.float64).eps))  # scikit-learn's clip
@@ -34,14 +34,17 @@ class Predictions(NamedTuple):
 
     def classes(self) -> jax.Array:
         """The class with the highest score, or the lowest of those tied."""
-        best, chosen = self.scores[0], jnp.zeros(self.scores.shape[1:], jnp.float32)
-        for label in range(1, len(self.scores)):
-            chosen = jnp.where(self.scores[label] > best, label, chosen)
-            best = jnp.maximum(best, self.scores[label])
+        scores: Array = self.scores
+        if isinstance(self.output, Decisions):
+            scores = self.output.standings(scores)
+        best, chosen = scores[0], jnp.zeros(scores.shape[1:], jnp.float32)
+        for label in range(1, len(scores)):
+            chosen = jnp.where(scores[label] > best, label, chosen)
+            best = jnp.maximum(best, scores[label])
         return chosen
 
     @property
-    def class_output(self) -> ClassOutput:
+    def class_output(self) -> ClassOutput | Decisions:
         assert not isinstance(self.output, Numbers), "only a classifier meets this metric"
         return self.output
 
@@ -130,7 +133,9 @@ def roc_auc(predictions: Predictions, truth: Truth) -> jax.Array:
 
 
 def neg_log_loss(predictions: Predictions, truth: Truth) -> jax.Array:
-    logs = predictions.class_output.log_probabilities(predictions.scores)
+    output = predictions.class_output
+    assert not isinstance(output, Decisions), "`define_task` refuses a model with no probabilities"
+    logs = output.log_probabilities(predictions.scores)
     labels = jnp.arange(len(logs), dtype=jnp.float32)[:, None, None]
     logs = jnp.where((truth.values[None] == labels)[..., None], logs, 0.0).sum(0)
     return _row_mean(jnp.maximum(logs, _LEAST_LOG_PROBABILITY), truth).mean(0)

@@ -90,14 +90,10 @@ class Metric:
         ):
             values = fitted.decision_function(matrix)
             values = np.column_stack([-values, values]) if values.ndim == 1 else values
-        elif has_probabilities:
+        else:
+            require_probabilities(self.name, fitted)
             values = _probabilities(fitted, matrix)
             values = log_odds(values) if ranks else values
-        else:
-            raise InputError(
-                f"{self.name} needs probabilities, which {type(fitted).__name__} does not give. "
-                "Choose another metric or model."
-            )
         every_class[:, fitted.classes_] = values
         return every_class
 
@@ -136,6 +132,14 @@ class Metric:
         column = values[:, None]
         constants = [DummyRegressor(strategy=s).fit(column, values) for s in ("mean", "median")]
         return min(-self.score(constant, column, values, 0) for constant in constants)
+
+
+def require_probabilities(metric: str, estimator: object) -> None:
+    if not hasattr(estimator, "predict_proba"):
+        raise InputError(
+            f"{metric} needs probabilities, which {type(estimator).__name__} does not give. "
+            "Choose another metric or model."
+        )
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:

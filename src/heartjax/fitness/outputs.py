@@ -7,11 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import softmax
 
-from heartjax.fitness.arrays import Array
+from heartjax.fitness.arrays import Array, library_of
 
 # Beyond these, a float64 probability is as good as 0 or 1. Such rows tie in the probabilities that
 # a user gets, so they must tie in the search too.
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -700.0, 32.0
+# How far an SVM's decision may be from the optimum's, where its solver stops as `SVC()`'s does.
+DECISION_ERROR = 5e-3
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,33 @@ class Logits:
 
 
 @dataclass(frozen=True)
+class Decisions:
+    """An SVM's `decision_function`, which gives no probabilities.
+
+    For two classes it follows its own negative. For more, it is each class's votes, plus a
+    confidence of less than a third.
+
+    Attributes:
+        break_ties: Whether the confidence settles equal votes. Otherwise the first class wins.
+    """
+
+    break_ties: bool = False
+
+    def ranking(self, scores: Array) -> Array:
+        return scores[1:] if len(scores) == 2 else scores
+
+    def standings(self, scores: Array) -> Array:
+        """Scores of which the first highest is the predicted class."""
+        library = library_of(scores)
+        if len(scores) == 2:  # a decision of 0 goes to the second class
+            return library.stack([scores[1] < 0, scores[1] >= 0]).astype(scores.dtype)
+        return scores if self.break_ties else library.rint(scores)
+
+
+@dataclass(frozen=True)
 class Numbers:
     """One predicted value for each row."""
 
 
 ClassOutput = Votes | Logits
-Output = ClassOutput | Numbers
+Output = ClassOutput | Decisions | Numbers

@@ -7,7 +7,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from heartjax.errors import InputError
 from heartjax.fitness.fitting import names_labels
-from heartjax.fitness.metrics import Metric, named_metric
+from heartjax.fitness.metrics import Metric, named_metric, require_probabilities
 from heartjax.fitness.models.registry import MODELS, model_of, named_model
 from heartjax.fitness.targets import Classes, Quantity, Target
 from heartjax.hints import Estimator, Scorer
@@ -58,6 +58,8 @@ def define_task(
             f"The metric {chosen.name} does not suit {type(estimator).__name__}. "
             "Use metric='auto', or pair a classifier with a classification metric."
         )
+    if chosen.needs == "probability" and model_of(estimator):
+        require_probabilities(chosen.name, estimator)
     if chosen.binary and len(target.classes) > 2:
         raise InputError(
             f"{chosen.name} needs two classes, and the label has {len(target.classes)}. "

@@ -47,7 +47,7 @@ class Model(ABC):
     name: ClassVar[str]
     words: ClassVar[str] = ""
     estimators: ClassVar[tuple[type, ...]]
-    settings: ClassVar[Mapping[str, float]] = {}
+    settings: ClassVar[Mapping[str, object]] = {}
     regressor: ClassVar[str | None] = None
 
     @abstractmethod

@@ -6,6 +6,7 @@ from heartjax.fitness.models import naive_bayes
 from heartjax.fitness.models.base import Model
 from heartjax.fitness.models.knn import model as knn
 from heartjax.fitness.models.linear import model as linear
+from heartjax.fitness.models.svm import model as svm
 from heartjax.hints import Estimator, Scorer
 from heartjax.settings import SELECTOR_MODEL
 
@@ -15,6 +16,7 @@ MODELS: dict[str, Model] = {
         knn.KNNClassifier(),
         linear.LogisticModel(),
         naive_bayes.NaiveBayes(),
+        svm.SVM(),
         knn.KNNRegressor(),
         linear.RidgeModel(),
     )
