@@ -100,7 +100,7 @@ def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
 
     The two must agree on each row, unless it is so near a tie that rounding may settle it: squared
     distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary
-    (5e-3 for an SVM). The fitness must follow from scikit-learn's predictions, by the code that
+    (0.02 for an SVM). The fitness must follow from scikit-learn's predictions, by the code that
     scores held-out rows.
     """
     subsets = np.unique(as_problem(problem).as_masks(masks), axis=0)
@@ -151,7 +151,7 @@ def _compare_rows(problem: Problem, model: Model, columns: np.ndarray, scores: n
             differ = own != fitted.predict(tests)
             if metric.needs == "ranking":
                 own, unsure = ours.T, unsure | ties.probabilities
-                differ |= ~np.isclose(own, theirs, DECISION_ERROR, 2 * DECISION_ERROR).all(axis=1)
+                differ |= ~np.isclose(own, theirs, DECISION_ERROR, DECISION_ERROR).all(axis=1)
         elif metric.needs == "class":
             own, differ = ours.argmax(axis=0), ours.argmax(axis=0) != theirs
         else:

@@ -12,8 +12,8 @@ from heartjax.fitness.arrays import Array, library_of
 # Beyond these, a float64 probability is as good as 0 or 1. Such rows tie in the probabilities that
 # a user gets, so they must tie in the search too.
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -700.0, 32.0
-# How far an SVM's decision may be from the optimum's, where its solver stops as `SVC()`'s does.
-DECISION_ERROR = 5e-3
+# How far an SVM's decision may be from the optimum's. `SVC` itself stops as far off for a C of 30.
+DECISION_ERROR = 0.02
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,12 @@ from heartjax.layout import Layout
 
 _HONOURED = ("C", "kernel", "gamma", "class_weight", "tol", "break_ties")
 _WITHOUT_EFFECT = ("degree", "coef0", "shrinking", "cache_size", "verbose", "random_state")
-_LOOSEST_TOL, _TIGHTEST_TOL = 1e-3, 1e-5  # the default, and about what float32 can reach
-_MOST_MAGNIFICATION = 1e4
+_LOOSEST_TOL, _TIGHTEST_TOL = 1e-3, 1e-4  # the default, and what float32 can always reach
+_MOST_MAGNIFICATION = 500  # beyond it, rounding can move a decision by `DECISION_ERROR`
 
 
 class SVM(Model):
-    name, words = "svm", "a support vector machine"
+    name, words = "svm", "SVM"
     estimators = (SVC,)
     settings: ClassVar = {"C": 1.0, "kernel": "rbf", "gamma": "scale", "class_weight": None}
 
@@ -35,10 +35,13 @@ class SVM(Model):
         if not plain or estimator.kernel not in ("rbf", "linear") or estimator.tol > _LOOSEST_TOL:
             return None
         kind, gamma = _kind_and_gamma(estimator)
-        limits = class_limits(estimator, sample)
-        if limits is None or limits.max() * _size(kind, gamma, sample) > _MOST_MAGNIFICATION:
+        if (limits := class_limits(estimator, sample)) is None:
             return None
-        return svm_kernel(kind, gamma, limits, max(estimator.tol, _TIGHTEST_TOL), sample, layout)
+        if (magnification := limits.max() * _size(kind, gamma, sample)) > _MOST_MAGNIFICATION:
+            return None
+        # What the solver leaves undone is magnified too.
+        tolerance = min(estimator.tol, _LOOSEST_TOL / np.sqrt(magnification))
+        return svm_kernel(kind, gamma, limits, max(tolerance, _TIGHTEST_TOL), sample, layout)
 
     def output(self, estimator: Any) -> Output:
         return Decisions(estimator.break_ties)
@@ -54,14 +57,16 @@ def _kind_and_gamma(estimator: Any) -> tuple[Kind, float]:
     if estimator.kernel == "linear":
         return "linear", 0.0
     if isinstance(estimator.gamma, str):
-        return "scale" if estimator.gamma == "scale" else "auto", 1.0  # "auto" is at most 1
+        return "scale" if estimator.gamma == "scale" else "auto", 0.0
     return "fixed", estimator.gamma
 
 
 def _size(kind: Kind, gamma: float, sample: Sample) -> float:
     """How large the terms of a similarity are. Times C, it magnifies their rounding errors."""
+    # More columns than rows separate the classes, and the coefficients then stay far below C.
+    rows = len(sample.matrix)
     if kind == "linear":  # libsvm keeps these products in float32 too, and does not centre them
-        return (sample.matrix**2).mean(0).sum()
-    variances = sample.matrix.var(0)
+        return max(1.0, np.sort((sample.matrix**2).mean(0))[-rows:].sum())
+    variances = np.sort(sample.matrix.var(0))[-rows:]
     sizes = {"scale": 1.0, "auto": variances.max(), "fixed": gamma * variances.sum()}
     return max(1.0, sizes[kind])

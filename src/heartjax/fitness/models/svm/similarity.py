@@ -20,7 +20,7 @@ from heartjax.fitness.sample import Sample
 
 Kind = Literal["linear", "scale", "auto", "fixed"]  # the last three are RBF, by their gamma
 
-# Between -0.5 and 0.5, 2^x is nearly 1 + ax + bx^2 + cx^3 + dx^4 + ex^5.
+# Between -0.5 and 0.5, 2^x - 1 is nearly ax + bx^2 + cx^3 + dx^4 + ex^5.
 _POINTS = np.cos(np.linspace(0, np.pi, 64)) / 2
 _SERIES = polyfit(_POINTS, 2**_POINTS - 1, [1, 2, 3, 4, 5])[1:].tolist()
 
@@ -68,11 +68,11 @@ def squared_distances(left: jax.Array, right: jax.Array) -> jax.Array:
 def similarity(kind: Kind, gamma: jax.Array, distances: jax.Array) -> jax.Array:
     if kind == "linear":
         return -0.5 * distances
-    return _power_of_two(gamma * np.float32(-np.log2(np.e)) * distances) - 1
+    return _power_less_one(gamma * np.float32(-np.log2(np.e)) * distances)
 
 
-def _power_of_two(exponents: jax.Array) -> jax.Array:
-    """`2 ** exponents`, to within 3e-7 of itself, for exponents up to about 0.
+def _power_less_one(exponents: jax.Array) -> jax.Array:
+    """`2 ** exponents - 1`, to within 2e-7, for exponents up to about 0.
 
     On a CPU, `jnp.exp` would be half of the solver's work. This takes half as long.
     """
@@ -80,8 +80,9 @@ def _power_of_two(exponents: jax.Array) -> jax.Array:
     whole = jnp.rint(exponents)
     rest, (a, b, c, d, e) = exponents - whole, _SERIES
     square = rest * rest
-    of_rest = (1 + a * rest) + square * ((b + c * rest) + square * (d + e * rest))
+    of_rest = a * rest + square * ((b + c * rest) + square * (d + e * rest))
     # A float32 keeps its power of two, plus 127, above the 23 bits of its fraction. Adding 2^23
     # puts a whole number in the lowest bits.
     bits = lax.bitcast_convert_type(whole + (2**23 + 127), jnp.int32) << 23
-    return of_rest * lax.bitcast_convert_type(bits, jnp.float32)
+    power = lax.bitcast_convert_type(bits, jnp.float32)
+    return power * of_rest + (power - 1)
