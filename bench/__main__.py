@@ -14,6 +14,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 SECTIONS = {
     "headline": "kernels",
     "surface": "kernels",
+    "svm": "svm",
     "peers": "peers",
     "rivals": "rivals",
     "splits": "researchers",

@@ -54,11 +54,10 @@ def loop(problem):
 
 
 def fair_loop(problem):
-    """scikit-learn's KNN at its quickest, for one mask: no checks, brute force, C-ordered rows."""
-    sample, model = (
-        problem.sample,
-        KNeighborsClassifier(problem.estimator.n_neighbors, algorithm="brute"),
-    )
+    """scikit-learn at its quickest, for one mask: no checks, C-ordered rows, brute-force KNN."""
+    sample, model = problem.sample, problem.estimator
+    if isinstance(model, KNeighborsClassifier):
+        model = KNeighborsClassifier(model.n_neighbors, algorithm="brute")
 
     def score(mask):
         X, y = np.ascontiguousarray(sample.matrix[:, mask]), sample.targets

@@ -45,6 +45,7 @@ CASES = (
     Case("ridge, holdout", "Cleveland", "ridge", 32768),
     Case("KNN k=15, 5-fold", "sonar", KNeighborsClassifier(15), 2048),
     Case("logistic, 5-fold", "sonar", "logistic", 2048),
+    Case("SVM, 5-fold", "sonar", "svm", 2048),
     Case("KNN, 5-fold, 12 selected", "madelon", "knn", 240, 12),
     Case("logistic, 5-fold, 12 selected", "madelon", "logistic", 240, 12),
 )

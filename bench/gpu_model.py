@@ -20,6 +20,7 @@ from heartjax.engine.planner import MOST_CHUNK
 from heartjax.engine.program import program_inputs
 from heartjax.engine.spec import SearchSpec
 from heartjax.fitness.models.linear import solver
+from heartjax.fitness.models.svm import solver as svm_solver
 from heartjax.layout import Layout
 from heartjax.optimizers.draws import repeat_keys
 from heartjax.settings import SearchSettings
@@ -146,16 +147,19 @@ def _trips(problem, masks, steps, folds=1, skipping=False):
 
 def _solver_steps(case):
     """Fit some of the case's masks here, and return the most steps that any fit took."""
-    if case.model not in ("logistic", "ridge"):
+    if case.model not in ("logistic", "ridge", "svm"):
         return 0
-    steps, goes_on = [], solver.goes_on
+    module = svm_solver if case.model == "svm" else solver
+    steps, goes_on = [], module.goes_on
 
-    def noted(now, calm_needed):
-        jax.debug.callback(steps.append, now.steps)
-        return goes_on(now, calm_needed)
+    def noted(now, *others):
+        # For an SVM, a step of the model is a whole trip of its loop.
+        taken = now[0] // svm_solver.GPU_STEPS if case.model == "svm" else now.steps
+        jax.debug.callback(steps.append, taken)
+        return goes_on(now, *others)
 
     problem = _problem(case, _SMALL_GPU)
-    with mock.patch.object(solver, "goes_on", noted):
+    with mock.patch.object(module, "goes_on", noted):
         problem.jax_fitness(case.masks(problem, min(case.batch, 2048))).block_until_ready()
     jax.effects_barrier()
     jax.clear_caches()  # of the programs with the callback

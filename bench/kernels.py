@@ -98,7 +98,9 @@ def _compare(name, problem, masks, rate, compilation):
 
 
 def applies(peer, problem):
-    """A blank cell: no batched form for softmax, or its precomputed array would not fit."""
+    """A blank cell: no batched form for softmax or an SVM, or its array would not fit."""
+    if type(problem.estimator).__name__ == "SVC":
+        return False
     sample, knn = problem.sample, hasattr(problem.estimator, "n_neighbors")
     rows, columns = sample.matrix.shape
     if knn:

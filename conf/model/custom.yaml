@@ -1,2 +1,2 @@
-# Any scikit-learn estimator: model._target_=sklearn.svm.SVC +model.C=10
+# Any scikit-learn estimator: model._target_=sklearn.svm.LinearSVC +model.C=10
 _target_: ???

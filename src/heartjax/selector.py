@@ -43,11 +43,13 @@ from heartjax.settings import ProblemSettings, SearchSettings
 
 
 def _model_has(method: str) -> Callable[["FeatureSelector"], bool]:
-    """Until it is fitted, a model that is given by name is taken to give probabilities."""
+    """Until it is fitted, a model that is given by name gives probabilities, unless an SVM."""
 
     def has(selector: "FeatureSelector") -> bool:
         model = getattr(selector, "model_", selector.model)
-        return method == "predict_proba" if isinstance(model, str) else hasattr(model, method)
+        if not isinstance(model, str):
+            return hasattr(model, method)
+        return method == ("decision_function" if model.casefold() == "svm" else "predict_proba")
 
     return has
 

@@ -141,6 +141,6 @@ def test_a_wrong_table_entry_fails():
 
 
 def test_the_slow_path_needs_no_check():
-    check = hj.cross_check(hj.Problem(*table("binary"), SVC()), MASKS)
+    check = hj.cross_check(hj.Problem(*table("binary"), SVC(kernel="poly")), MASKS)
     assert check.ok
     assert "not needed" in str(check)

@@ -128,7 +128,7 @@ def test_misuse_is_explained(problem):
     with pytest.raises(hj.InputError, match="must be bool"):
         call(problem.jax_fitness, np.full(12, 0.7))
     with pytest.raises(hj.InputError, match=r"no JAX kernel computes SVC"):
-        _ = hj.Problem(*table("binary"), SVC()).jax_fitness
+        _ = hj.Problem(*table("binary"), SVC(kernel="poly")).jax_fitness
 
 
 @pytest.mark.parametrize("width", [1, 31, 32, 33, 200])

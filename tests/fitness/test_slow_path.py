@@ -41,7 +41,7 @@ class ContraryNeighbours(KNeighborsClassifier):
         (LogisticRegression(solver="liblinear", intercept_scaling=10), "neg_log_loss"),
         (LogisticRegression(max_iter=2), "neg_log_loss"),
         (GaussianNB(priors=[0.9, 0.1]), "f1"),
-        (SVC(), "roc_auc"),
+        (SVC(kernel="poly"), "roc_auc"),
         (DecisionTreeClassifier(max_features=1), "accuracy"),
         ("knn", "average_precision"),
         ("naive_bayes", make_scorer(fbeta_score, beta=2)),

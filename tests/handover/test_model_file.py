@@ -57,7 +57,9 @@ def file(tmp_path):
         *(
             (named_model(name), "all 120 training rows" if "knn" in name else "No patient's row")
             for name in MODELS
+            if name != "svm"
         ),
+        (named_model("svm"), "of the 120 training rows"),
         *(
             (
                 CalibratedClassifier(family, 0.9, [0.0, 0.1], 0),

@@ -23,7 +23,7 @@ common settings (--cfg job lists those that a task takes):
   data=NAME         cleveland, heart_failure, hungarian, switzerland or va
   data.path=FILE    your own table: CSV, TSV, Excel, Parquet or ARFF
   data.target=NAME  its label column; by default the last
-  model=NAME        knn, logistic, naive_bayes, knn_regressor, ridge or custom;
+  model=NAME        knn, logistic, naive_bayes, svm, knn_regressor, ridge or custom;
                     task=select also has auto, its default
   optimizer=NAME    cs, fpa, woa, hho, mfo, ga, pso, gwo, de, ssa, sca, sma, eo, lshade,
                     nsga2, sffs, random, auto, or custom with optimizer.custom._target_

@@ -9,11 +9,12 @@ from scipy.special import softmax
 
 from heartjax.fitness.arrays import Array, library_of
 
+# How far an SVM's decision may be from the optimum's. `SVC` itself stops as far off for a C of 30.
+DECISION_ERROR = 0.02
+
 # Beyond these, a float64 probability is as good as 0 or 1. Such rows tie in the probabilities that
 # a user gets, so they must tie in the search too.
 LEAST_LOG_ODDS, MOST_LOG_ODDS = -700.0, 32.0
-# How far an SVM's decision may be from the optimum's. `SVC` itself stops as far off for a C of 30.
-DECISION_ERROR = 0.02
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class Logits:
 
 
 @dataclass(frozen=True)
+class Numbers:
+    """One predicted value for each row."""
+
+
+@dataclass(frozen=True)
 class Decisions:
     """An SVM's `decision_function`, which gives no probabilities.
 
@@ -85,11 +91,6 @@ class Decisions:
         if len(scores) == 2:  # a decision of 0 goes to the second class
             return library.stack([scores[1] < 0, scores[1] >= 0]).astype(scores.dtype)
         return scores if self.break_ties else library.rint(scores)
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """One predicted value for each row."""
 
 
 ClassOutput = Votes | Logits

@@ -54,8 +54,8 @@ class Problem:
     Args:
         X: A pandas or Polars frame, or a dense or sparse array, (samples, features).
         y: The labels, (samples,).
-        model: "knn", "logistic", "naive_bayes", "knn_regressor", "ridge" or an estimator. One
-            that holds a `ColumnTransformer` gets a subset's columns as they were, unprepared.
+        model: "knn", "logistic", "naive_bayes", "svm", "knn_regressor", "ridge" or an estimator.
+            One that holds a `ColumnTransformer` gets a subset's columns as they were, unprepared.
         metric: "auto", a scikit-learn scorer's name, or a scorer.
         cv: A number of folds, a test share, "loo", a splitter or a list of (train, test) pairs.
         size_penalty: The weight of a subset's size, from 0 to 1.

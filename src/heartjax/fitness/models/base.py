@@ -89,10 +89,11 @@ class Model(ABC):
         self.check(estimator, sample)
         if type(estimator) not in self.estimators:  # a subclass may predict in its own way
             return None
+        labels = np.repeat([0, 1] if sample.labels is None else sample.labels, 2)
         try:
             # Fitting a few rows is the public way to have scikit-learn check the settings.
             with warnings.catch_warnings(action="ignore"):
-                clone(estimator).fit([[0.0], [1.0], [2.0], [4.0]], [0, 0, 1, 1])
+                clone(estimator).fit(np.arange(len(labels), dtype=float)[:, None], labels)
         except ValueError as error:
             if type(error).__name__ in ("InvalidParameterError", "InputError"):
                 raise InputError(str(error)) from error

@@ -122,7 +122,7 @@ def svm_kernel(
     def route_for(listed: int | None) -> Route:
         cost = Cost(
             memory=at_once * duel_memory + other_memory,
-            traffic=pairs * (steps * 48 * folds * width + duel_memory) + other_memory,
+            traffic=pairs * (steps * 64 * folds * width + duel_memory) + other_memory,
             launches=8 * steps * -(-pairs // at_once),
             group=8,
             group_memory=sum(leaf.nbytes for leaf in jax.tree.leaves(data)),

@@ -17,7 +17,7 @@ from heartjax.fitness.arrays import Array
 from heartjax.layout import Layout
 
 # Steps between two tests for convergence. A GPU waits for the host at each test.
-_CPU_STEPS, _GPU_STEPS = 16, 32
+CPU_STEPS, GPU_STEPS = 16, 32
 _MOST_STEPS = 2**20
 _LEAST_CURVATURE = 1e-12  # equal rows have none
 _RESIDUE = 1e-5  # of the largest coefficient: what rounding may leave between one and its bound
@@ -51,10 +51,7 @@ def solve(similarities: Similarities, limits: Array, tolerance: Array, layout: L
     that can fall. This is libsvm's rule.
     """
     bounds = Bounds(jnp.minimum(limits, 0), jnp.maximum(limits, 0))
-    steps = _GPU_STEPS if layout.gpu else _CPU_STEPS
-
-    def going(state: tuple[int, Fit]) -> jax.Array:
-        return state[1].unsolved.any() & (state[0] < _MOST_STEPS)
+    steps = GPU_STEPS if layout.gpu else CPU_STEPS
 
     def advance(state: tuple[int, Fit]) -> tuple[int, Fit]:
         taken, before = state
@@ -70,13 +67,18 @@ def solve(similarities: Similarities, limits: Array, tolerance: Array, layout: L
 
     zeros = jnp.zeros_like(limits)
     start = Fit(zeros, jnp.sign(limits), zeros[:, 0], jnp.ones(len(limits), bool))
-    with jax.named_scope("svm_steps"):
-        _, fit = lax.while_loop(going, advance, (0, start))
+    with jax.named_scope("solver_steps"):
+        _, fit = lax.while_loop(goes_on, advance, (0, start))
     # If every coefficient is at a bound, a range of intercepts fits. libsvm takes its middle.
     residue = _RESIDUE * jnp.abs(fit.coefficients).max(1, keepdims=True)
     residue = jnp.minimum(residue, jnp.abs(limits) / 4)
     highest, lowest = _extremes(fit, Bounds(bounds.lower + residue, bounds.upper - residue))
     return fit.shifted((highest + lowest) / 2)
+
+
+def goes_on(state: tuple[int, Fit]) -> jax.Array:
+    taken, fit = state
+    return fit.unsolved.any() & (taken < _MOST_STEPS)
 
 
 def _step(fit: Fit, bounds: Bounds, similarities: Similarities, layout: Layout) -> Fit:
