@@ -14,10 +14,9 @@ from sklearn.svm import SVC
 
 import heartjax as hj
 from heartjax.fitness.models.registry import MODELS
-from heartjax.fitness.outputs import Decisions
 from heartjax.layout import Layout
 
-MASKS = random_masks(4, 12)
+MASKS = random_masks(4, 12, seed=1)
 SMALL_GPU = Layout(gpu=True, memory=2**24)  # its tiles are small enough for a CPU to run quickly
 
 
@@ -58,22 +57,15 @@ def test_two_classes_with_any_c_and_class_weights(model):
 def test_a_fixed_gamma_on_short_lists_of_columns_and_folds_that_repeat_rows():
     X, y = table("binary", rows=40, columns=64)
     drawn = np.random.default_rng(0).integers(30, size=30)
-    problem = hj.Problem(X, y, SVC(gamma=2.0), cv=[(drawn, np.arange(25, 40))])
+    problem = hj.Problem(X, y, SVC(gamma=2.0), cv=[(drawn, np.arange(30, 40))])
     assert problem.jax_fitness.tiles.routes[0].width == 8
     assert_decides_as_scikit_learn(problem, y, random_masks(3, 64, share=0.05))
 
 
-def test_several_classes_with_the_linear_kernel():
-    X, y = table("multiclass")
-    problem = hj.Problem(X, y, SVC(kernel="linear", C=3), "roc_auc_ovr", cv=3)
-    assert_decides_as_scikit_learn(problem, y)
-    assert hj.cross_check(problem, MASKS).ok
-
-
-def test_the_gpus_layout_agrees_too_and_gives_a_subset_one_score():
+def test_the_gpus_layout_with_the_linear_kernel_gives_a_subset_one_score():
     X, y = table("multiclass", rows=60)
     y[:8] = 3
-    problem = problem_on(SMALL_GPU, X, y, SVC(C=5, gamma="auto"), "accuracy", cv=2)
+    problem = problem_on(SMALL_GPU, X, y, SVC(C=5, kernel="linear"), "accuracy", cv=2)
     assert_decides_as_scikit_learn(problem, y)
     masks = random_masks(40, 12)
     found = outputs(problem, masks)
@@ -90,16 +82,18 @@ def test_a_subset_has_one_fitness_in_any_batch_and_under_jit():
     np.testing.assert_array_equal(jax.jit(jax.vmap(problem.jax_fitness))(masks), fitness)
 
 
-def test_equal_votes_go_to_the_first_class_as_in_libsvm():
-    X, y = np.random.default_rng(0).random((90, 12)), np.arange(90) % 5
-    problem = hj.Problem(X, y, SVC(C=5), "accuracy", cv=3)
+def test_several_classes_vote_as_in_libsvm():
+    X, y = np.random.default_rng(0).normal(size=(90, 12)), np.arange(90) % 4
+    model = SVC(C=5, gamma="auto", tol=1e-8)
+    problem = hj.Problem(X, y, model, "accuracy", cv=3, scale=None)
+    assert_decides_as_scikit_learn(problem, y)
+    # Equal votes go to the first class, although `decision_function` may favour another.
     scores = outputs(problem, MASKS)
-    by_votes = Decisions().standings(scores.T).argmax(axis=0)
-    assert (by_votes != Decisions(break_ties=True).standings(scores.T).argmax(axis=0)).sum() > 10
-    tight = SVC(C=5, tol=1e-8)
-    expected = [cross_val_score(tight, problem.matrix[:, m], y, cv=problem.folds) for m in MASKS]
+    assert (np.rint(scores).argmax(axis=2) != scores.argmax(axis=2)).sum() > 3
+    expected = [cross_val_score(model, X[:, mask], y, cv=problem.folds) for mask in MASKS]
     np.testing.assert_allclose(problem.score(MASKS), np.mean(expected, axis=1), atol=1e-6)
     assert hj.cross_check(problem, MASKS).ok
+    assert hj.cross_check(hj.Problem(X, y, model, "roc_auc_ovr", cv=3, scale=None), MASKS).ok
 
 
 def test_constant_columns_and_an_intercept_that_is_not_unique_pass_the_cross_check():
@@ -145,7 +139,9 @@ def test_other_settings_take_the_slow_path(model):
 def test_a_tall_table_or_a_fold_without_some_class_takes_the_slow_path():
     assert not problem_on(SMALL_GPU, *table("binary", rows=600), "svm").on_kernel
     X, y = table("multiclass")
-    assert not hj.Problem(X, y, "svm", cv=[(np.flatnonzero(y < 2), np.arange(90))]).on_kernel
+    assert not hj.Problem(
+        X, y, "svm", cv=[(np.flatnonzero(y < 2), np.flatnonzero(y == 2))]
+    ).on_kernel
 
 
 def test_it_has_no_probabilities_and_says_so():

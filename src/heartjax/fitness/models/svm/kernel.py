@@ -68,7 +68,7 @@ class SupportVectors:
     def _one_duel(self, data: Data, rows: jax.Array, gamma: jax.Array) -> jax.Array:
         """With two classes the test rows are members too, so the solver knows their decisions."""
         duel = Duels(*(each[0] for each in data.duels))
-        decisions = jnp.sign(duel.limits) - self._fit(duel, rows, gamma, data.tolerance).residuals
+        decisions = -self._fit(duel, rows, gamma, data.tolerance).residuals
         return jax.vmap(take_rows)(decisions, data.tests)[None]
 
     def _all_duels(self, data: Data, rows: jax.Array, gamma: jax.Array) -> jax.Array:
