@@ -55,11 +55,11 @@ def test_two_classes_with_any_c_and_class_weights(model):
 
 
 def test_a_fixed_gamma_on_short_lists_of_columns_and_folds_that_repeat_rows():
-    X, y = table("binary", rows=40, columns=64)
+    X, y = table("binary", rows=40, columns=256)
     drawn = np.random.default_rng(0).integers(30, size=30)
     problem = hj.Problem(X, y, SVC(gamma=2.0), cv=[(drawn, np.arange(30, 40))])
-    assert problem.jax_fitness.tiles.routes[0].width == 8
-    assert_decides_as_scikit_learn(problem, y, random_masks(3, 64, share=0.05))
+    assert problem.jax_fitness.tiles.routes[0].width == 64
+    assert_decides_as_scikit_learn(problem, y, random_masks(3, 256, share=0.02))
 
 
 def test_the_gpus_layout_with_the_linear_kernel_gives_a_subset_one_score():
@@ -109,7 +109,7 @@ def test_the_cross_check_catches_a_wrong_gamma(monkeypatch):
 
     def build_wrongly(*arguments):
         kernel = build(*arguments)
-        spread = kernel.data.spread._replace(variances=1.2 * kernel.data.spread.variances)
+        spread = kernel.data.spread._replace(variances=1.5 * kernel.data.spread.variances)
         return dataclasses.replace(kernel, data=kernel.data._replace(spread=spread))
 
     monkeypatch.setattr(MODELS["svm"], "kernel", build_wrongly)

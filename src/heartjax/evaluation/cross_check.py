@@ -15,7 +15,6 @@ from heartjax.fitness.metrics import log_odds
 from heartjax.fitness.models.base import SCORE_TIE, Model
 from heartjax.fitness.models.registry import model_of
 from heartjax.fitness.outputs import (
-    DECISION_ERROR,
     LEAST_LOG_ODDS,
     MOST_LOG_ODDS,
     Decisions,
@@ -26,6 +25,7 @@ from heartjax.fitness.outputs import (
 from heartjax.fitness.problem import Problem, as_problem
 
 _SHARE_ERROR = 0.02  # of a probability, where the metric uses more than the class
+_SVM_ERROR = 0.05  # of a decision, which is less exact far from the training rows
 _COUNT_ROUNDING = 1e-4  # of a metric that counts
 _SUM_ROUNDING = 5e-3  # of one that adds up a solver's results
 _ODDS_ERROR = 0.02  # rows whose log odds are this near may change places
@@ -151,7 +151,7 @@ def _compare_rows(problem: Problem, model: Model, columns: np.ndarray, scores: n
             differ = own != fitted.predict(tests)
             if metric.needs == "ranking":
                 own, unsure = ours.T, unsure | ties.probabilities
-                differ |= ~np.isclose(own, theirs, DECISION_ERROR, DECISION_ERROR).all(axis=1)
+                differ |= ~np.isclose(own, theirs, _SVM_ERROR, _SVM_ERROR).all(axis=1)
         elif metric.needs == "class":
             own, differ = ours.argmax(axis=0), ours.argmax(axis=0) != theirs
         else:

@@ -29,8 +29,10 @@ from heartjax.fitness.models.svm.similarity import (
 )
 from heartjax.fitness.models.svm.solver import Fit, solve
 from heartjax.fitness.sample import Sample
-from heartjax.fitness.tiles import Cost, Route, cached_tile, list_widths, route
+from heartjax.fitness.tiles import Cost, Route, cached_tile, route
 from heartjax.layout import Layout
+
+_LISTED = 64  # columns
 
 
 class Data(NamedTuple):
@@ -117,6 +119,8 @@ def svm_kernel(
     centred = sample.matrix - np.median(sample.matrix, axis=0)
     floats = as_float32((centred.T, spread_of(sample, gamma), tolerance))
     data = Data(floats[0], tests, duels_of(sample, limits), *floats[1:])
+    # One width of list is enough: the solver's work does not depend on it, and each compiles apart.
+    widths = (_LISTED, None) if columns >= 4 * _LISTED else (None,)
     steps = width  # about, for a C near 1
 
     def route_for(listed: int | None) -> Route:
@@ -133,7 +137,7 @@ def svm_kernel(
         SupportVectors(kind, sample.n_classes, layout, at_once),
         data,
         slots,
-        routes=tuple(map(route_for, (*list_widths(columns, saving=8), None))),
+        routes=tuple(map(route_for, widths)),
         seconds=pairs * folds * steps * width * 2e-9 + rows**2 * columns * 1e-10,
     )
 

@@ -11,6 +11,7 @@ from heartjax.fitness.models.base import Model, Ties, departures
 from heartjax.fitness.models.svm.duels import class_limits
 from heartjax.fitness.models.svm.kernel import svm_kernel
 from heartjax.fitness.models.svm.similarity import Kind
+from heartjax.fitness.models.svm.solver import USUAL_TOLERANCE
 from heartjax.fitness.models.svm.ties import near_ties
 from heartjax.fitness.outputs import Decisions, Output
 from heartjax.fitness.sample import Sample
@@ -19,7 +20,7 @@ from heartjax.layout import Layout
 
 _HONOURED = ("C", "kernel", "gamma", "class_weight", "tol", "break_ties")
 _WITHOUT_EFFECT = ("degree", "coef0", "shrinking", "cache_size", "verbose", "random_state")
-_LOOSEST_TOL, _TIGHTEST_TOL = 1e-3, 1e-4  # the default, and what float32 can always reach
+_TIGHTEST_TOL = 1e-4  # libsvm's similarities are float32 too, and it may never get below this
 _MOST_MAGNIFICATION = 500  # beyond it, rounding can move a decision by `DECISION_ERROR`
 
 
@@ -32,7 +33,9 @@ class SVM(Model):
         """Return the kernel for an RBF or linear SVM that is solved to convergence."""
         other = departures(estimator, free=(*_HONOURED, *_WITHOUT_EFFECT))
         plain = all(item == ("probability", False) for item in other.items())
-        if not plain or estimator.kernel not in ("rbf", "linear") or estimator.tol > _LOOSEST_TOL:
+        if not (
+            plain and estimator.kernel in ("rbf", "linear") and estimator.tol <= USUAL_TOLERANCE
+        ):
             return None
         kind, gamma = _kind_and_gamma(estimator)
         if (limits := class_limits(estimator, sample)) is None:
@@ -40,14 +43,14 @@ class SVM(Model):
         if (magnification := limits.max() * _size(kind, gamma, sample)) > _MOST_MAGNIFICATION:
             return None
         # What the solver leaves undone is magnified too.
-        tolerance = min(estimator.tol, _LOOSEST_TOL / np.sqrt(magnification))
+        tolerance = min(estimator.tol, USUAL_TOLERANCE / np.sqrt(magnification))
         return svm_kernel(kind, gamma, limits, max(tolerance, _TIGHTEST_TOL), sample, layout)
 
     def output(self, estimator: Any) -> Output:
         return Decisions(estimator.break_ties)
 
     def reference(self, estimator: Any, sample: Sample, columns: np.ndarray) -> Estimator:
-        return clone(estimator).set_params(tol=1e-6)
+        return clone(estimator).set_params(tol=_TIGHTEST_TOL, max_iter=10**6)
 
     def ties(self, fitted: Any, rows: np.ndarray, targets: np.ndarray, tests: np.ndarray) -> Ties:
         return near_ties(fitted, rows, targets, tests)

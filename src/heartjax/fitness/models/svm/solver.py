@@ -18,7 +18,8 @@ from heartjax.layout import Layout
 
 # Steps between two tests for convergence. A GPU waits for the host at each test.
 CPU_STEPS, GPU_STEPS = 16, 32
-_MOST_STEPS = 2**20
+USUAL_TOLERANCE = 1e-3  # scikit-learn's default
+_STRICT_STEPS, _MOST_STEPS = 2**13, 2**20
 _LEAST_CURVATURE = 1e-12  # equal rows have none
 _RESIDUE = 1e-5  # of the largest coefficient: what rounding may leave between one and its bound
 
@@ -62,7 +63,9 @@ def solve(similarities: Similarities, limits: Array, tolerance: Array, layout: L
         # Keeping the deciding residuals near 0 leaves them the most digits.
         fit = fit.shifted(jnp.where(fit.unsolved, (highest + lowest) / 2, 0.0))
         moved = (fit.coefficients != before.coefficients).any(1)  # or float32 can do no better
-        unsolved = fit.unsolved & moved & (highest - lowest >= tolerance)
+        # On a slow fit, a tighter tolerance can take ten times as many steps.
+        allowed = jnp.where(taken < _STRICT_STEPS, tolerance, USUAL_TOLERANCE)
+        unsolved = fit.unsolved & moved & (highest - lowest >= allowed)
         return taken + steps, fit._replace(unsolved=unsolved)
 
     zeros = jnp.zeros_like(limits)
