@@ -117,9 +117,10 @@ def svm_kernel(
     at_once = min(pairs, spare // duel_memory) if layout.gpu else 1
     # Near the origin, a product of two rows loses fewer digits of their distance.
     centred = sample.matrix - np.median(sample.matrix, axis=0)
-    floats = as_float32((centred.T, spread_of(sample, gamma), tolerance))
-    data = Data(floats[0], tests, duels_of(sample, limits), *floats[1:])
-    # One width of list is enough: the solver's work does not depend on it, and each compiles apart.
+    by_column, spread = as_float32((centred.T, spread_of(sample, gamma)))
+    duels = duels_of(sample, limits)
+    data = Data(by_column, tests, duels, spread, np.asarray(tolerance, np.float32))
+    # One width of list is enough: the solver's work is the same, and each would compile apart.
     widths = (_LISTED, None) if columns >= 4 * _LISTED else (None,)
     steps = width  # about, for a C near 1
 

@@ -21,6 +21,7 @@ from heartjax.layout import Layout
 _HONOURED = ("C", "kernel", "gamma", "class_weight", "tol", "break_ties")
 _WITHOUT_EFFECT = ("degree", "coef0", "shrinking", "cache_size", "verbose", "random_state")
 _TIGHTEST_TOL = 1e-4  # libsvm's similarities are float32 too, and it may never get below this
+_HARMLESS = 10  # up to this magnification, the usual tolerance will do
 _MOST_MAGNIFICATION = 500  # beyond it, rounding can move a decision by `DECISION_ERROR`
 
 
@@ -43,7 +44,7 @@ class SVM(Model):
         if (magnification := limits.max() * _size(kind, gamma, sample)) > _MOST_MAGNIFICATION:
             return None
         # What the solver leaves undone is magnified too.
-        tolerance = min(estimator.tol, USUAL_TOLERANCE / np.sqrt(magnification))
+        tolerance = min(estimator.tol, USUAL_TOLERANCE * np.sqrt(_HARMLESS / magnification))
         return svm_kernel(kind, gamma, limits, max(tolerance, _TIGHTEST_TOL), sample, layout)
 
     def output(self, estimator: Any) -> Output:
