@@ -15,6 +15,7 @@ SECTIONS = {
     "study": "study",
     "headline": "kernels",
     "surface": "kernels",
+    "svm": "svm",
     "peers": "peers",
     "rivals": "rivals",
     "splits": "researchers",

@@ -14,10 +14,18 @@ from heartjax.fitness.masks import pack
 from heartjax.fitness.metrics import log_odds
 from heartjax.fitness.models.base import SCORE_TIE, Model
 from heartjax.fitness.models.registry import model_of
-from heartjax.fitness.outputs import LEAST_LOG_ODDS, MOST_LOG_ODDS, Logits, Numbers, Output
+from heartjax.fitness.outputs import (
+    LEAST_LOG_ODDS,
+    MOST_LOG_ODDS,
+    Decisions,
+    Logits,
+    Numbers,
+    Output,
+)
 from heartjax.fitness.problem import Problem, as_problem
 
 _SHARE_ERROR = 0.02  # of a probability, where the metric uses more than the class
+_SVM_ERROR = 0.05  # of a decision, which is less exact far from the training rows
 _COUNT_ROUNDING = 1e-4  # of a metric that counts
 _SUM_ROUNDING = 5e-3  # of one that adds up a solver's results
 _ODDS_ERROR = 0.02  # rows whose log odds are this near may change places
@@ -91,9 +99,10 @@ def cross_check(problem: Problem, masks: ArrayLike) -> CrossCheck:
     """Refit scikit-learn's estimator on each distinct subset, and compare every prediction.
 
     The two must agree on each row, unless it is so near a tie that rounding may settle it: squared
-    distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary.
-    Votes that are weighted by distance may go either way within 2e-5 of each other.
-    The fitness must follow from scikit-learn's predictions, by the code that scores held-out rows.
+    distances within 1e-5 (relative to their size, above 1), or a score within 1e-3 of a boundary
+    (0.02 for an SVM). Votes that are weighted by distance may go either way within 2e-5 of each
+    other. The fitness must follow from scikit-learn's predictions, by the code that scores
+    held-out rows.
     """
     subsets = np.unique(as_problem(problem).as_masks(masks), axis=0)
     subsets, scorer = subsets[subsets.any(axis=1)], problem.evaluator.scorer
@@ -138,6 +147,12 @@ def _compare_rows(problem: Problem, model: Model, columns: np.ndarray, scores: n
         theirs, unsure = metric.output(fitted, tests, sample.n_classes), ties.prediction
         if isinstance(output, Numbers):
             own, differ = ours[0], ~np.isclose(ours[0], theirs, SCORE_TIE, SCORE_TIE)
+        elif isinstance(output, Decisions):
+            own = output.standings(ours).argmax(axis=0)
+            differ = own != fitted.predict(tests)
+            if metric.needs == "ranking":
+                own, unsure = ours.T, unsure | ties.probabilities
+                differ |= ~np.isclose(own, theirs, _SVM_ERROR, _SVM_ERROR).all(axis=1)
         elif metric.needs == "class":
             own, differ = ours.argmax(axis=0), ours.argmax(axis=0) != theirs
         else:
@@ -158,7 +173,7 @@ def _follows(problem: Problem, output: Output, outputs: np.ndarray, score: float
     """Whether the kernel's score is the metric of `outputs`, up to rounding."""
     metric, sample = problem.task.metric, problem.sample
     nudges = np.zeros((), outputs.dtype)
-    if metric.needs == "ranking" and isinstance(output, Logits):
+    if metric.needs == "ranking" and isinstance(output, Logits | Decisions):
         # Moving each row towards its class, and away from it, bounds what swaps can do.
         towards = sample.targets[sample.test_rows, None] == np.arange(sample.n_classes)
         free = (outputs != LEAST_LOG_ODDS) & (outputs != MOST_LOG_ODDS)
