@@ -32,7 +32,7 @@ class ContraryNeighbours(KNeighborsClassifier):
 @pytest.mark.parametrize(
     ("model", "metric"),
     [
-        (KNeighborsClassifier(weights=np.ones_like), "accuracy"),
+        (KNeighborsClassifier(weights="distance", p=3), "accuracy"),
         (KNeighborsClassifier(p=1), "roc_auc"),
         (KNeighborsClassifier(metric="cosine"), "accuracy"),
         (ContraryNeighbours(), "accuracy"),
