@@ -16,6 +16,7 @@ PUBLIC_DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", BESIDE_CHECKOUT))
 # These test how programs round, or run large jobs, so they compile as a user's process does.
 FULLY_COMPILED = (
     *("fitness/", "studies/", "test_docs", "test_released", "test_bench", "test_cross_check"),
+    *("test_row_order", "test_planted", "test_assess.py"),
     *("test_on_device", "test_together", "test_fresh_process", "test_resplit", "test_time_limit"),
 )
 

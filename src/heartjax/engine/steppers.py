@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -88,6 +89,29 @@ class HostStepper(_Stepper):
         super().__init__(program, inputs, block)
         self._gathering = gathering
         self._places, self._deadline = np.unique(block.owners).tolist(), deadline
+
+    def begin(self) -> tuple[Run, Seen]:
+        """While the first population's kernel compiles, a spare core compiles the next steps."""
+        problem = self._block.problems[0]
+        on_kernel = isinstance(problem, Problem) and problem.on_kernel
+        if self._gathering or not on_kernel or threads.cores() < 2:  # a sweep's threads overlap
+            return super().begin()
+
+        def score_and_rehearse(candidates: jax.Array, wanted: jax.Array | None) -> Array:
+            jobs: list[Any] = [functools.partial(self._score, candidates, wanted), self._dry_run]
+            fitness, _ = threads.in_threads(operator.call, jobs, in_step=True)
+            return fitness
+
+        keys = self._block.keys
+        runs, batch = begin(self._program, self._inputs, keys, score_and_rehearse, _step)
+        return runs, _seen(batch)
+
+    def _dry_run(self) -> Run:
+        def zeros(candidates: jax.Array, wanted: jax.Array | None) -> Array:
+            return np.zeros(candidates.shape[:2], np.float32)
+
+        runs, _ = begin(self._program, self._inputs, self._block.keys, zeros, _step)
+        return advance(self._program, self._inputs, runs, zeros, _step)[0]
 
     def step(self, runs: Run, most: int) -> tuple[Run, Chunk]:
         runs, batches = advance(self._program, self._inputs, runs, self._score, _step)
