@@ -5,6 +5,7 @@ distance ties as they fall.
 """
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -50,7 +51,12 @@ def loop(problem):
             scores.append(_score(np, predicted, y[test], sample.n_classes))
         return np.mean(scores)
 
-    return lambda masks: np.array([score(mask) for mask in masks])
+    def score_all(masks):
+        # Printing a deprecation for each fit would slow the loop down.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return np.array([score(mask) for mask in masks])
+
+    return score_all
 
 
 def fair_loop(problem):
