@@ -17,7 +17,7 @@ PUBLIC_DATA = Path(os.environ.get("HEARTJAX_PUBLIC_DATA", BESIDE_CHECKOUT))
 FULLY_COMPILED = (
     *("fitness/", "studies/", "test_docs", "test_released", "test_bench", "test_cross_check"),
     *("test_row_order", "test_planted", "test_assess.py"),
-    *("test_on_device", "test_together", "test_fresh_process", "test_resplit", "test_time_limit"),
+    *("test_together", "test_fresh_process", "test_resplit", "test_time_limit"),
 )
 
 

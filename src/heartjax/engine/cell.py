@@ -174,5 +174,5 @@ def _least(problem: Problem, saved: SearchResult, repeats: slice) -> float:
     if saved.feature_names != problem.feature_names:
         masks = masks[:, [saved.feature_names.index(name) for name in problem.feature_names]]
     optimum = exhaustive(problem).fitness
-    hits = problem.fitness(masks) == optimum
+    hits = problem.evaluator.fitness(masks) == optimum
     return float(saved.fitness[repeats][hits].min()) if hits.any() else optimum

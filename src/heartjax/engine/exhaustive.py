@@ -120,7 +120,7 @@ def _by_size(problem: Problem, progress: Progress | None, deadline: float) -> _P
     count, done = constraints.count(), 0
     for size in range(constraints.most_free + 1):
         for choices in subsets_of_size(problem, size, deadline):
-            yield pack(choices), problem.fitness(constraints.expand(choices))
+            yield pack(choices), problem.evaluator.fitness(constraints.expand(choices))
             done += len(choices)
             if progress:
                 progress(min(1, done / count))

@@ -200,4 +200,4 @@ def _table_faults(problem: Problem, subsets: np.ndarray) -> np.ndarray:
         return np.zeros(len(subsets), bool)
     listed = np.asarray(table)[pack(subsets[:, problem.constraints.free])[:, 0]]
     allowed = np.isfinite(np.asarray(problem.evaluator.weights.penalties(subsets)))
-    return (listed != problem.fitness(subsets)) & allowed
+    return (listed != problem.evaluator.fitness(subsets)) & allowed

@@ -165,7 +165,7 @@ def _scores(picks: list[_Pick], seed: int, progress: Progress) -> tuple[pd.DataF
     for done, (pick, (masks, places), scores) in enumerate(
         zip(picks, distinct, scored, strict=True)
     ):
-        problem, fitness = pick.problem, pick.problem.fitness(masks)
+        problem, fitness = pick.problem, pick.problem.evaluator.fitness(masks)
         check += cross_check(problem, masks)
         for (optimizer, population), at in zip(pick.subsets, places.ravel(), strict=True):
             row = {"dataset": problem.name, "protocol": pick.protocol, "split": pick.split}
