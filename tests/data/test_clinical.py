@@ -72,6 +72,13 @@ def test_metadata_is_left_out(patients):
     assert set(load(table).left_out) == {"Phone", "diagnostics_Mask_Size"}
 
 
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+def test_an_accountants_negative_numbers_are_named_and_not_dropped_as_text(form, patients):
+    cells = [form.format(n / 10) if n % 3 else str(n / 10) for n in range(40)]
+    with pytest.raises(InputError, match="'change' holds numbers, but row 2 has"):
+        load(with_first(patients, change=cells))
+
+
 def test_all_stray_cells_are_listed_at_once(patients):
     table = patients.astype(object)
     table.loc[[3, 9], "age"], table.loc[5, "oldpeak"] = ["old", "4O"], "1.5."

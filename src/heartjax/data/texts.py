@@ -15,6 +15,7 @@ MOST_CODES = 5  # up to this many whole numbers among words are levels, as in 0,
 _MOST_STRAY_WORDS, _STRAY_SHARE = 20, 0.03
 _LIMIT = re.compile(r"^(?:[<>]=?|[≤≥]) ?(?=[-.,]?\d)")
 _MANY_VALUES, _SAMPLED_VALUES = 5_000, 200
+_ODD_SIGN = re.compile(r"\([\d.,]+\)|[\d.,]+-")  # negative in accounts, but not everywhere
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(
@@ -97,6 +98,8 @@ def has_stray_words(text: Text, numeric: np.ndarray, words: np.ndarray) -> bool:
     )
     if numbers <= (1 if fractions else MOST_CODES):
         return False
+    if all(_ODD_SIGN.fullmatch(text.values[at]) for at in np.flatnonzero(words)):
+        return True
     most_rows = text.counts[numeric].sum() >= text.counts[words].sum()
     few_words = words.sum() <= max(_MOST_STRAY_WORDS, numbers // 10)
     return bool(few_words and (most_rows or numbers > 2 * words.sum()))
