@@ -37,7 +37,7 @@ class _Stepper:
         self._program, self._inputs, self._block = program, inputs, block
 
     def begin(self) -> tuple[Run, Seen]:
-        runs, batch = begin(self._program, self._inputs, self._block.keys, self._score, _step)
+        runs, batch = begin(self._program, self._inputs, self._block.keys, self._score_first, _step)
         return runs, _seen(batch)
 
     def finish(self) -> None:
@@ -45,6 +45,9 @@ class _Stepper:
 
     def _score(self, candidates: jax.Array, wanted: jax.Array | None) -> Array:
         raise NotImplementedError
+
+    def _score_first(self, candidates: jax.Array, wanted: jax.Array | None) -> Array:
+        return self._score(candidates, wanted)
 
 
 class DeviceStepper(_Stepper):
@@ -90,21 +93,15 @@ class HostStepper(_Stepper):
         self._gathering = gathering
         self._places, self._deadline = np.unique(block.owners).tolist(), deadline
 
-    def begin(self) -> tuple[Run, Seen]:
+    def _score_first(self, candidates: jax.Array, wanted: jax.Array | None) -> Array:
         """While the first population's kernel compiles, a spare core compiles the next steps."""
         problem = self._block.problems[0]
         on_kernel = isinstance(problem, Problem) and problem.on_kernel
         if self._gathering or not on_kernel or threads.cores() < 2:  # a sweep's threads overlap
-            return super().begin()
-
-        def score_and_rehearse(candidates: jax.Array, wanted: jax.Array | None) -> Array:
-            jobs: list[Any] = [functools.partial(self._score, candidates, wanted), self._dry_run]
-            fitness, _ = threads.in_threads(operator.call, jobs, in_step=True)
-            return fitness
-
-        keys = self._block.keys
-        runs, batch = begin(self._program, self._inputs, keys, score_and_rehearse, _step)
-        return runs, _seen(batch)
+            return self._score(candidates, wanted)
+        jobs: list[Any] = [functools.partial(self._score, candidates, wanted), self._dry_run]
+        fitness, _ = threads.in_threads(operator.call, jobs, in_step=True)
+        return fitness
 
     def _dry_run(self) -> Run:
         def zeros(candidates: jax.Array, wanted: jax.Array | None) -> Array:

@@ -118,7 +118,7 @@ def cpu_kernel(sample: Sample, k: int, n_classes: int | None, layout: Layout) ->
     # Each width is compiled apart, which light problems in full tiles do not repay.
     narrowest = 0 if heavy or layout.batch else 1
     # A look-up covers four columns, and costs less than one column of a list.
-    widths = list_widths(columns, saving=6)[narrowest:] if columns > 40 else ()
+    widths = list_widths(columns, saving=6)[narrowest:]
     unions = None
     most_high = within(layout.workspace, 64, 2 * _LOW_HALF * vote_bytes)
     # Lists round a distance once and unions once per column, so only one may serve.
